@@ -1,0 +1,1 @@
+"""Values, records and errors. Imports nothing else of the package."""

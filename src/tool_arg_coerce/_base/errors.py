@@ -1,0 +1,27 @@
+"""The exceptions of the core."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from . import wording
+from .records import Problem
+
+
+class CoercionError(ValueError):
+    """The input was refused. `problems` has every reason, and `tool` the tool's name if it is known."""
+
+    def __init__(self, problems: Iterable[Problem], tool: str | None = None) -> None:
+        self.problems = list(problems)
+        self.tool = tool
+        super().__init__(wording.error_message(self.problems, tool))
+
+    def feedback(self) -> str:
+        """A short text for the model: what was wrong and how to send the call again."""
+        return wording.feedback(self.problems, self.tool)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.problems, self.tool), self.__dict__
+
+
+class SchemaError(Exception):
+    """A schema or an annotation cannot be used. The fault is the program's, so this is not for the model."""

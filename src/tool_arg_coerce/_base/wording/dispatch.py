@@ -1,0 +1,75 @@
+"""What a toolbox or the proxy says to a model about its calls."""
+
+from collections.abc import Sequence
+
+from ..display import nearest, shorten, show, show_all
+from ..records import Problem
+from . import feedback
+
+# Holds arguments that were no JSON object, in a transcript that must be valid to send again.
+UNREADABLE_KEY = "unreadable_arguments"
+UNSHOWABLE_RESULT = "The tool ran, but its result cannot be written as JSON. Calling it again will not help."
+
+_MAX_REASON = 500
+
+
+def unknown_tool(name: str, known: Sequence[str]) -> Problem:
+    if close := nearest(name, known, 3):
+        hint = f"Did you mean {' or '.join(map(show, close))}?"
+    else:
+        hint = f"The tools are {show_all(known)}." if known else "There are no tools."
+    return Problem((), "unknown_tool", "the name of a tool", show(name) if name else "no name", hint)
+
+
+def cut_call() -> Problem:
+    hint = "Send all of it, with fewer or shorter calls if need be."
+    return Problem((), "truncated", "a whole call", "a reply that was cut off", hint)
+
+
+def dropped_call() -> Problem:
+    """The provider could not read the call, and passed on none of it."""
+    return Problem((), "malformed", "a well-formed tool call", "one that could not be read", "Send valid JSON.")
+
+
+def repeated_member(key: str) -> Problem:
+    return Problem((), "malformed", f"one {show(key)} in the request", "several", "Send valid JSON.")
+
+
+def unchecked(reason: str) -> Problem:
+    return Problem((), "unchecked", "a call that can be checked", "one that cannot", f"The reason: {reason}.")
+
+
+def unchecked_feedback(tool: str, reason: str) -> str:
+    return (
+        f"The call to {shorten(tool)} was not run: this tool runs only with checked arguments, and {reason}.\n"
+        "Other arguments will not help. Check the tool's name, or try again later."
+    )
+
+
+def final_refusal(problems: Sequence[Problem], tool: str) -> str:
+    """The usual feedback, without its invitation to try again."""
+    reasons = feedback(problems, tool).rpartition("\n")[0]
+    return f"{reasons}\nThis call may not be corrected and sent again. Tell the user that it was not run."
+
+
+def tool_failed(tool: str, error: Exception) -> str:
+    try:
+        # An error from another process may carry its traceback in its text.
+        reason = str(error).partition("Traceback (most recent call last)")[0]
+    except Exception:
+        reason = ""
+    reason = shorten(" ".join(reason[: 4 * _MAX_REASON].split()), _MAX_REASON)
+    return f"The call to {shorten(tool)} failed with {type(error).__name__}" + (f": {reason}" if reason else ".")
+
+
+def already_ran(result: str) -> str:
+    return f"This call had already run, and was not run again. Its result then was:\n{result}"
+
+
+def unreadable_reply(code: str) -> Problem:
+    """For the event of a `ParseError`, which words its own feedback."""
+    return Problem((), code, "whole calls to known tools", "a reply that could not be read as such", "")
+
+
+def nothing_ran(parse_feedback: str) -> str:
+    return f"{parse_feedback} No call of this reply was run, so send all of them again."

@@ -1,0 +1,1 @@
+"""Every kind of target, settled into one tree of nodes."""

@@ -1,0 +1,1 @@
+"""Python functions and types as targets."""
