@@ -1,0 +1,1 @@
+"""`Toolbox`: declaring tools, dispatching calls in any provider's shape, and the repair loop."""

@@ -1,0 +1,61 @@
+"""Calls and assistant messages as each provider writes them, and a model that follows a script."""
+
+import copy
+import json
+
+CHAT_PROVIDERS = ["openai", "openai-responses", "anthropic", "gemini", "bedrock", "ollama", "text"]
+PROVIDERS = [*CHAT_PROVIDERS, "mcp"]
+
+
+def call(provider, name, args, id="c1"):
+    text = args if isinstance(args, str) else json.dumps(args)
+    return {
+        "openai": {"id": id, "type": "function", "function": {"name": name, "arguments": text}},
+        "openai-responses": {"type": "function_call", "call_id": id, "name": name, "arguments": text},
+        "anthropic": {"type": "tool_use", "id": id, "name": name, "input": args},
+        "gemini": {"functionCall": {"id": id, "name": name, "args": args}},
+        "bedrock": {"toolUse": {"toolUseId": id, "name": name, "input": args}},
+        "ollama": {"function": {"name": name, "arguments": args}},
+        "mcp": {"name": name, "arguments": args},
+        "text": {"name": name, "args": args},
+    }[provider]
+
+
+def turn(provider, *calls):
+    """An assistant message with these (name, arguments) pairs."""
+    if provider == "text":
+        return "\n".join(f"<tool_call>{json.dumps({'name': n, 'arguments': a})}</tool_call>" for n, a in calls)
+    blocks = [call(provider, name, args, f"c{index}") for index, (name, args) in enumerate(calls)]
+    if provider == "openai-responses":
+        return blocks
+    if provider == "gemini":
+        return {"role": "model", "parts": blocks}
+    return {"role": "assistant", "tool_calls" if provider in ("openai", "ollama") else "content": blocks}
+
+
+def results(provider, messages):
+    """The tool results in a transcript."""
+    if provider in ("anthropic", "bedrock", "gemini"):
+        blocks = [b for m in messages[1:] if m["role"] == "user" for b in m.get("content") or m["parts"]]
+        return [each for each in blocks if "text" not in each]
+    return [m for m in messages if m.get("role") == "tool" or m.get("type") == "function_call_output"]
+
+
+class Script:
+    def __init__(self, *replies):
+        self.replies = list(replies)
+        self.seen = []
+
+    def __call__(self, messages, tools):
+        self.seen.append((copy.deepcopy(messages), tools))
+        return self.replies.pop(0)
+
+
+def send(box, name, args):
+    return box.dispatch(call("text", name, args))
+
+
+def faults(outcome):
+    assert outcome.refused
+    assert not outcome.ok
+    return [(problem.key, problem.code) for problem in outcome.error.problems]

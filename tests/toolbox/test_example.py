@@ -1,0 +1,18 @@
+import runpy
+
+from tests.support import ROOT
+
+
+def test_the_warehouse_table_is_right_and_is_the_one_in_the_docs(capsys):
+    example = runpy.run_path(str(ROOT / "examples" / "warehouse.py"), run_name="__main__")
+    heading, table = capsys.readouterr().out.split("\n\n")
+    assert len(example["ITEMS"]) == 30
+    assert heading == "The right count is 19, or 21 with reserved stock."
+    assert [line.strip("| ").split(" | ") for line in table.splitlines()[2:]] == [
+        ['`include_reserved="false"`', "21", "19", "no answer", "19"],
+        ['`min_stock="5"`', "TypeError", "19", "no answer", "19"],
+        ['`min_stock="five"`', "TypeError", "no answer", "no answer", "19"],
+        ["`min_stock=-1`", "22", "no answer", "no answer", "19"],
+        ['`warehouse="a"`', "0", "no answer", "no answer", "19"],
+    ]
+    assert table in (ROOT / "docs" / "toolbox.md").read_text(encoding="utf-8")
