@@ -1,0 +1,1 @@
+"""Counting calls: rates, drift and the log."""

@@ -1,0 +1,118 @@
+"""The log of calls. Its format is a promise: docs/monitoring.md says what may change."""
+
+import json
+import os
+from collections.abc import Sequence
+from datetime import datetime, timezone
+from typing import Any, TypeVar
+
+from .._base.display import Path, is_named, show
+from .._base.records import CallEvent, Coercion, Problem
+from .._base.values import ABSENT
+from .appending import append
+from .fields import MAX_NAME_LENGTH, field_key
+
+FORMAT_VERSION = 1
+MAX_ENTRIES = 200
+MAX_VALUE_LENGTH = 1000
+
+_Entry = TypeVar("_Entry", Coercion, Problem)
+_encode = json.JSONEncoder(separators=(",", ":")).encode
+
+
+class JsonlLog:
+    """An `on_call` hook that appends one line of JSON per call. Threads and processes may share the file.
+
+    Lines hold no argument values unless `values` is true, and never a secret's. There is nothing to close.
+    Raises OSError at once if the file cannot be written.
+    """
+
+    __slots__ = ("_path", "_values")
+
+    def __init__(self, path: str | os.PathLike[str], *, values: bool = False) -> None:
+        self._path = os.path.abspath(os.path.expanduser(path))
+        self._values = values
+        self._append(b"")
+
+    def __call__(self, event: CallEvent) -> None:
+        self._append(format_line(event, datetime.now(timezone.utc), self._values).encode())
+
+    def __repr__(self) -> str:
+        return f"JsonlLog({self._path!r}, values={self._values})"
+
+    def _append(self, line: bytes) -> None:
+        append(self._path, line, 0o600 if self._values else 0o666)
+
+
+def format_line(event: CallEvent, time: datetime, values: bool) -> str:
+    coercions, problems = _select(event.coercions), _select(event.problems)
+    line: dict[str, Any] = {
+        "version": FORMAT_VERSION,
+        "time": time.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+        "tool": None if event.tool is None else _name(event.tool),
+        "labels": {_name(key): _name(value) for key, value in event.labels.items()},
+        "coercions": [coercion_entry(each, values) for each in coercions],
+        "problems": [problem_entry(each, values) for each in problems],
+    }
+    if omitted := len(event.coercions) + len(event.problems) - len(coercions) - len(problems):
+        line["omitted"] = omitted
+    return _encode(line) + "\n"
+
+
+def coercion_entry(coercion: Coercion, values: bool) -> dict[str, Any]:
+    entry: dict[str, Any] = {
+        "path": _steps(coercion.path),
+        "rule": coercion.rule,
+        "from_type": coercion.from_type,
+        "to_type": coercion.to_type,
+    }
+    if coercion.secret:
+        entry["secret"] = True
+    elif values:
+        for side, value in (("original", coercion.original), ("coerced", coercion.coerced)):
+            if value is not ABSENT:
+                entry.update({side: value} if _is_small_json(value) else {f"{side}_preview": show(value, 200)})
+    return entry
+
+
+def problem_entry(problem: Problem, values: bool) -> dict[str, Any]:
+    entry: dict[str, Any] = {"path": _steps(problem.path), "code": problem.code}
+    if values:  # All three can quote a value, `expected` through the message of a user's validator.
+        entry.update(
+            {part: _name(getattr(problem, part), MAX_VALUE_LENGTH) for part in ("expected", "received", "hint")}
+        )
+    return entry
+
+
+def _select(entries: Sequence[_Entry]) -> Sequence[_Entry]:
+    """At most `MAX_ENTRIES`. Repeats along a list go first, so that rates from the log stay exact."""
+    if len(entries) <= MAX_ENTRIES:
+        return entries
+    distinct: dict[object, _Entry] = {}
+    for entry in entries:
+        distinct.setdefault((field_key(entry.path), entry.rule if isinstance(entry, Coercion) else entry.code), entry)
+        if len(distinct) == MAX_ENTRIES:
+            break
+    return list(distinct.values())
+
+
+def _steps(path: Path) -> list[str | int | None]:
+    """None stands for a key inside a secret, or a Python dict's key that JSON cannot hold."""
+    return [_name(step) if is_named(step) else step if _is_position(step) else None for step in path]
+
+
+def _is_position(step: object) -> bool:
+    return type(step) is int and abs(step) < 2**53
+
+
+def _name(name: object, limit: int = MAX_NAME_LENGTH) -> str:
+    """Short text with no lone surrogate, for which many JSON readers would refuse the whole line."""
+    text = str(name)[: limit + 1].encode(errors="backslashreplace").decode()
+    return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
+def _is_small_json(value: Any) -> bool:
+    try:
+        return len(json.dumps(value, allow_nan=False, ensure_ascii=False).encode()) <= MAX_VALUE_LENGTH
+    except (TypeError, ValueError, RecursionError):
+        return False

@@ -1,0 +1,212 @@
+"""Counts of calls in bounded memory. `CoercionStats` and the command line both keep theirs here."""
+
+import heapq
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from operator import itemgetter
+from typing import Any, TypeVar
+
+from .fields import OTHER, Kind, Reasons, tool_key
+
+RECENT_CALLS = 1000
+MAX_PERIODS = 256
+_RECENT_MASK = (1 << RECENT_CALLS) - 1
+_MAX_REASONS = 64
+
+_Name = TypeVar("_Name")
+
+
+class Series:
+    """The calls of one tool in which one field was converted, or was refused."""
+
+    __slots__ = ("bits", "hits", "last_call", "periods", "reasons")
+
+    def __init__(self) -> None:
+        self.hits = 0
+        self.reasons: dict[str, int] = {}
+        # Bit n is set if the call n before `last_call` was a hit, so a clean call has nothing to update.
+        self.bits = 0
+        self.last_call = 0
+        self.periods: dict[int, int] = {}
+
+    def recent(self, calls: int) -> int:
+        """The bits as of the tool's latest call."""
+        age = calls - self.last_call
+        return (self.bits << age) & _RECENT_MASK if age < RECENT_CALLS else 0
+
+
+class FieldTally:
+    __slots__ = ("converted", "refused", "uncounted", "wrong")
+
+    def __init__(self, uncounted: int) -> None:
+        self.converted = Series()
+        self.refused = Series()
+        self.wrong = 0  # calls in which it was either
+        self.uncounted = uncounted  # at most this many earlier hits were forgotten
+
+    def series(self) -> Iterator[tuple[Kind, Series]]:
+        yield "converted", self.converted
+        yield "refused", self.refused
+
+
+class ToolTally:
+    """Times are milliseconds since 1970, and a period is a whole time shifted right by `period_shift`."""
+
+    def __init__(self, max_fields: int, keeps_periods: bool) -> None:
+        self.max_fields = max_fields
+        self.keeps_periods = keeps_periods
+        self.calls = self.converted = self.refused = 0  # a refused call is not also a converted one
+        self.rules: dict[str, int] = {}
+        self.codes: dict[str, int] = {}
+        self.fields: dict[str, FieldTally] = {}
+        self.forgotten = 0  # the most hits that any forgotten field can have had
+        self.times: deque[float] = deque(maxlen=RECENT_CALLS)
+        self.periods: dict[int, int] = {}
+        self.period_shift = 0
+
+    def add(self, time: float, converted: Reasons, refused: Reasons) -> None:
+        self.calls += 1
+        self.times.append(time)
+        period = None
+        if self.keeps_periods:
+            period = int(time) >> self.period_shift
+            self.periods[period] = self.periods.get(period, 0) + 1
+            if len(self.periods) > MAX_PERIODS:
+                self._widen_periods(self.period_shift)
+                period = int(time) >> self.period_shift
+        if refused:
+            self.refused += 1
+        elif converted:
+            self.converted += 1
+        else:
+            return
+        for key in {**converted, **refused}:
+            field = self.fields.get(key) or self.fields.setdefault(key, FieldTally(self.forgotten))
+            field.wrong += 1
+            if key in converted:
+                self._hit(field.converted, converted[key], period)
+            if key in refused:
+                self._hit(field.refused, refused[key], period)
+            if len(self.fields) > self.max_fields:
+                self._forget_fields()
+        for totals, found in ((self.rules, converted), (self.codes, refused)):
+            if found:
+                _count_reasons(totals, {reason: 1 for reasons in found.values() for reason in reasons}.items())
+
+    def merge(self, other: "ToolTally") -> None:
+        """Take in the calls of `other`, which is used up. The latest calls of both are put in order of time."""
+        sides = (self, other)
+        timed = [
+            [(time, side, age) for age, time in enumerate(reversed(each.times))] for side, each in enumerate(sides)
+        ]
+        # On equal times, `other` is the later.
+        latest = list(heapq.merge(*reversed(timed), key=itemgetter(0), reverse=True))[:RECENT_CALLS]
+        new_ages = [{age: new for new, (_, of, age) in enumerate(latest) if of == side} for side in (0, 1)]
+        shift = max(self.period_shift, other.period_shift)
+        for each in sides:
+            each._widen_periods(shift)
+        for key in {**self.fields, **other.fields}:
+            field = self.fields.setdefault(key, FieldTally(self.forgotten))
+            theirs = other.fields.get(key) or FieldTally(other.forgotten)
+            field.wrong += theirs.wrong
+            field.uncounted += theirs.uncounted
+            for series, more in ((field.converted, theirs.converted), (field.refused, theirs.refused)):
+                series.bits = _moved(series.recent(self.calls), new_ages[0])
+                series.bits |= _moved(more.recent(other.calls), new_ages[1])
+                series.last_call = self.calls + other.calls
+                series.hits += more.hits
+                _count_reasons(series.reasons, more.reasons.items())
+                series.periods = _summed([*series.periods.items(), *more.periods.items()])
+        self.times = deque([time for time, _, _ in reversed(latest)], RECENT_CALLS)
+        self.periods = _summed([*self.periods.items(), *other.periods.items()])
+        self.forgotten += other.forgotten
+        self.add_totals(other)
+        self._widen_periods(self.period_shift)
+        if len(self.fields) > self.max_fields:
+            self._forget_fields()
+
+    def add_totals(self, other: "ToolTally") -> None:
+        self.calls += other.calls
+        self.converted += other.converted
+        self.refused += other.refused
+        _count_reasons(self.rules, other.rules.items())
+        _count_reasons(self.codes, other.codes.items())
+
+    def _hit(self, series: Series, reasons: list[str], period: int | None) -> None:
+        series.hits += 1
+        series.bits = series.recent(self.calls) | 1
+        series.last_call = self.calls
+        _count_reasons(series.reasons, [(reason, 1) for reason in reasons])
+        if period is not None:
+            series.periods[period] = series.periods.get(period, 0) + 1
+
+    def _forget_fields(self) -> None:
+        for key in _rarest({key: field.wrong for key, field in self.fields.items()}, self.max_fields):
+            field = self.fields.pop(key)
+            self.forgotten = max(self.forgotten, field.wrong + field.uncounted)
+
+    def _widen_periods(self, shift: int) -> None:
+        """Double the periods until they are few enough, and at least as wide as `shift` says."""
+        by = max(0, shift - self.period_shift)
+        while len({period >> by for period in self.periods}) > MAX_PERIODS:
+            by += 1
+        self.period_shift += by
+        every_series = [series for field in self.fields.values() for _, series in field.series()]
+        holders: list[ToolTally | Series] = [self, *every_series]
+        for each in holders if by else ():
+            each.periods = _summed((period >> by, count) for period, count in each.periods.items())
+
+
+class Tally:
+    """Past a limit, the rarest names make room, so that made-up ones cannot crowd out the real ones."""
+
+    def __init__(self, max_tools: int, max_fields: int, *, keeps_periods: bool = False) -> None:
+        self.max_tools = max_tools
+        self.max_fields = max_fields
+        self.keeps_periods = keeps_periods
+        self.tools: dict[str | None, ToolTally] = {}
+
+    def add(self, tool: str | None, time: float, converted: Reasons, refused: Reasons) -> None:
+        (self.tools.get(tool) or self._tool(tool_key(tool))).add(time, converted, refused)
+        if len(self.tools) > self.max_tools:
+            self._forget_tools()
+
+    def merge(self, other: "Tally") -> None:
+        for name, tool in other.tools.items():
+            self._tool(name).merge(tool)
+        if len(self.tools) > self.max_tools:
+            self._forget_tools()
+
+    def busiest_first(self) -> list[tuple[str | None, ToolTally]]:
+        return sorted(self.tools.items(), key=lambda item: (-item[1].calls, item[0] or ""))
+
+    def _tool(self, name: str | None) -> ToolTally:
+        return self.tools.get(name) or self.tools.setdefault(name, ToolTally(self.max_fields, self.keeps_periods))
+
+    def _forget_tools(self) -> None:
+        # A name that was only ever refused is likely to be made up, however often it came.
+        worth = {name: (tool.calls > tool.refused, tool.calls) for name, tool in self.tools.items() if name != OTHER}
+        for name in _rarest(worth, self.max_tools - 1):
+            self._tool(OTHER).add_totals(self.tools.pop(name))
+
+
+def _rarest(worth: Mapping[_Name, Any], limit: int) -> list[_Name]:
+    """What to drop to be a quarter under the limit, so that sorting is seldom needed. The oldest go first."""
+    return sorted(worth, key=worth.__getitem__)[: len(worth) - (limit - limit // 4)]
+
+
+def _count_reasons(totals: dict[str, int], counts: Iterable[tuple[str, int]]) -> None:
+    for reason, count in counts:
+        name = reason if reason in totals or len(totals) < _MAX_REASONS else OTHER
+        totals[name] = totals.get(name, 0) + count
+
+
+def _summed(counts: Iterable[tuple[int, int]]) -> dict[int, int]:
+    totals: dict[int, int] = {}
+    for period, count in counts:
+        totals[period] = totals.get(period, 0) + count
+    return totals
+
+
+def _moved(bits: int, new_ages: dict[int, int]) -> int:
+    return sum(1 << new for age, new in new_ages.items() if bits >> age & 1) if bits else 0
