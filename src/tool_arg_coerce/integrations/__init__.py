@@ -1,0 +1,1 @@
+"""Adapters for frameworks and for OpenTelemetry. Each module needs its own extra."""

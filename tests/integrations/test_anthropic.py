@@ -1,0 +1,85 @@
+import asyncio
+from contextlib import asynccontextmanager
+
+import pytest
+
+pytest.importorskip("anthropic")
+
+from anthropic import beta_async_tool, beta_tool
+from anthropic.lib.tools import BetaBuiltinFunctionTool, BetaFunctionTool, ToolError
+
+from tests.integrations import drivers
+from tests.support import obj
+from tool_arg_coerce import coerced
+from tool_arg_coerce.integrations.anthropic import coerce_tools
+
+
+def delete(force: bool, unit: str = "") -> str:
+    """Delete."""
+    return f"deleted {force}{unit}"
+
+
+def test_a_coerced_tool_is_still_the_sdks_and_the_original_is_unchanged():
+    original = beta_tool(delete, cache_control={"type": "ephemeral"})
+    hosted = {"type": "web_search_20250305", "name": "web_search"}
+    tool, same = coerce_tools([original, hosted])
+    assert isinstance(tool, BetaFunctionTool) and tool.to_dict() == original.to_dict() and same is hosted
+    assert tool.call({"force": ["yes"]}) == "deleted True"
+    with pytest.raises(ValueError, match="Invalid arguments for function"):
+        original.call({"force": ["yes"]})
+
+
+def test_a_schema_that_says_more_than_the_signature():
+    tool = beta_tool(delete, input_schema=obj(force="boolean", unit={"enum": ["kb", "mb"]}))
+    assert coerce_tools([tool], fuzzy_enums=True)[0].call({"force": "no", "unit": "MB"}) == "deleted Falsemb"
+
+
+def test_a_tool_class_of_ones_own_keeps_its_state():
+    class Counter(BetaBuiltinFunctionTool):
+        total = 0
+
+        def to_dict(self):
+            return {"name": "add", "input_schema": obj(count="integer")}
+
+        def call(self, input):
+            self.total += input["count"]
+            return "added"
+
+    counter = Counter()
+    turn = drivers.anthropic_turn(coerce_tools([counter]), [("add", {"count": "5"}), ("add", {"count": True})])
+    assert [reply.is_error for reply in turn.replies] == [False, True] and counter.total == 5
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_coercing_twice_loosens_nothing(is_async):
+    async def delete_async(force: bool) -> str:
+        return "deleted"
+
+    tool = beta_async_tool(coerced(delete_async, strict=True)) if is_async else beta_tool(coerced(delete, strict=True))
+    (tool,) = coerce_tools(coerce_tools([tool]))
+    with pytest.raises(ToolError, match="Send true"):
+        asyncio.run(tool.call({"force": "true"}))
+
+
+def test_a_method_keeps_its_strictness():
+    class Files:
+        @coerced(strict=True)
+        def delete(self, force: bool) -> str:
+            return "deleted"
+
+    (tool,) = coerce_tools([beta_tool(Files().delete)])
+    assert tool.call({"force": True}) == "deleted"
+    with pytest.raises(ToolError, match="Send true"):
+        tool.call({"force": "true"})
+
+
+def test_a_tool_that_a_context_manager_yields():
+    @beta_async_tool(input_schema=obj(count="integer"))
+    @asynccontextmanager
+    async def count():
+        async def run(count: int) -> str:
+            return repr(count)
+
+        yield run
+
+    assert drivers.anthropic_turn(coerce_tools([count]), [("count", {"count": ["5"]})], True).replies == [("5", False)]

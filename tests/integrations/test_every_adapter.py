@@ -1,0 +1,344 @@
+"""What every adapter promises, through each framework's own dispatch."""
+
+import asyncio
+import functools
+import threading
+from datetime import date
+from typing import Annotated, Literal
+
+import pytest
+from pydantic import AfterValidator, BaseModel, BeforeValidator, StrictBool
+
+from tests.integrations.drivers import SETUPS
+from tool_arg_coerce import coerced
+
+# These never show an adapter the function before it runs.
+HIDDEN = {"mcp-late", "fastmcp-mounted", "fastmcp-twice"}
+Cents = Annotated[int, AfterValidator(lambda amount: amount * 100)]
+
+
+class Line(BaseModel):
+    sku: str
+    qty: int = 1
+
+
+@pytest.fixture(params=SETUPS)
+def setup(request):
+    pytest.importorskip(SETUPS[request.param][0])
+    return request.param
+
+
+@pytest.fixture
+def run(setup):
+    """Calls one tool, advertised as `tool` whatever its function's name, with each of the arguments in one turn."""
+
+    def run(function, *calls, **options):
+        replies = SETUPS[setup][1]({"tool": function}, [("tool", args) for args in calls], options).replies
+        assert all(reply.is_error in (None, "was not run" in reply.text) for reply in replies), replies
+        return [reply.text for reply in replies]
+
+    return run
+
+
+def is_refusal(text, key):
+    return text.startswith(f"The call to tool was not run:\n- {key}: ")
+
+
+def outline(events):
+    return sorted(([each.key for each in e.coercions], [each.key for each in e.problems]) for e in events)
+
+
+def search(tags: list[str], limit: int = 10, exact: bool = False) -> str:
+    return f"{tags} {limit!r} {exact!r}"
+
+
+async def search_async(tags: list[str], limit: int = 10, exact: bool = False) -> str:
+    return search(tags, limit, exact)
+
+
+@pytest.mark.parametrize("function", [search, search_async])
+def test_converts_refuses_and_reports_each_call_once(run, function):
+    events = []
+    mended, clean, refused = run(
+        function,
+        {"tags": '["a"]', "limit": "5", "exact": "yes"},
+        {"tags": []},
+        {"tags": [], "limit": True},
+        on_call=events.append,
+        labels={"model": "scripted"},
+    )
+    assert (mended, clean) == ("['a'] 5 True", "[] 10 False")
+    assert is_refusal(refused, "limit")
+    assert outline(events) == [([], []), ([], ["limit"]), (["tags", "limit", "exact"], [])]
+    assert {(event.tool, event.labels["model"]) for event in events} == {("tool", "scripted")}
+
+
+def test_an_undeclared_key_never_vanishes_unasked(run):
+    def find(limit: int = 10) -> str:
+        return f"limit {limit}"
+
+    misspelt, enveloped = run(find, {"limt": 5}, {"arguments": {"limit": 5}})
+    assert is_refusal(misspelt, "limt") and 'Did you mean "limit"?' in misspelt and enveloped == "limit 5"
+    assert run(find, {"trace": "x"}, extra="drop") == ["limit 10"]
+
+
+def test_advertised_schemas_stay_as_they_were(setup):
+    turn = functools.partial(SETUPS[setup][1], {"tool": search}, [("tool", {"tags": []})])
+    assert turn({"strict": True}).advertised == turn(None).advertised != []
+
+
+def test_real_types_are_built_by_the_framework(run):
+    @coerced
+    def order(lines: list[Line], day: date) -> str:
+        return f"{lines} {day!r}"
+
+    built, timestamp = run(order, {"lines": "{'sku': 7}", "day": "2030-01-02"}, {"lines": [], "day": "1577923200"})
+    assert built == "[Line(sku='7', qty=1)] datetime.date(2030, 1, 2)"
+    assert is_refusal(timestamp, "day")
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_strict_function_is_strict_and_every_hook_hears_once(run, is_async):
+    own, adapters, both, ran = [], [], [], []
+
+    def delete(path: str, force: bool) -> str:
+        ran.append(force)
+        return "deleted"
+
+    async def delete_async(path: str, force: bool) -> str:
+        return delete(path, force)
+
+    function = coerced(delete_async if is_async else delete, strict=True, on_call=[own.append, both.append])
+    calls = {"path": "a", "force": "true"}, {"path": "a", "force": False}
+    refused, done = run(function, *calls, on_call=[adapters.append, both.append])
+    assert is_refusal(refused, "force") and "Send true, without quotes." in refused
+    assert (done, ran) == ("deleted", [False])
+    assert outline(own) == outline(adapters) == outline(both) == [([], []), ([], ["force"])]
+
+
+@pytest.mark.parametrize("kind", ["delete", "delete_async", "delete_of_class"])
+def test_a_strict_method_is_strict_and_its_validators_run_once(run, kind):
+    class Files:
+        @coerced(strict={"force"})
+        def delete(self, force: bool, fee: Cents) -> str:
+            return f"paid {fee}"
+
+        @coerced(strict={"force"})
+        async def delete_async(self, force: bool, fee: Cents) -> str:
+            return f"paid {fee}"
+
+        @classmethod
+        @coerced(strict={"force"})
+        def delete_of_class(cls, force: bool, fee: Cents) -> str:
+            return f"paid {fee}"
+
+    refused, done = run(getattr(Files(), kind), {"force": "true", "fee": 5}, {"force": True, "fee": "5"})
+    assert is_refusal(refused, "force") and done == "paid 500"
+
+
+def test_a_wrapper_that_copies_no_attributes_loosens_nothing(run):
+    strict = coerced(search, strict=True)
+
+    @functools.wraps(strict, updated=())
+    def wrapper(*args, **kwargs):
+        return strict(*args, **kwargs)
+
+    assert is_refusal(run(wrapper, {"tags": [], "exact": "true"})[0], "exact")
+
+
+def test_one_strict_parameter_and_validators_that_run_once(run):
+    own = []
+
+    @coerced(strict={"confirm"}, on_call=own.append)
+    def pay(amount: Cents, confirm: bool) -> str:
+        return f"paid {amount}"
+
+    paid, refused = run(pay, {"amount": "5", "confirm": True}, {"amount": 5, "confirm": "true"})
+    assert paid == "paid 500" and is_refusal(refused, "confirm")
+    assert outline(own) == [([], ["confirm"]), (["amount"], [])]
+
+
+def test_what_a_coerced_tool_calls_is_checked_on_its_own_arguments(run):
+    @coerced
+    def helper(count: int) -> str:
+        return repr(count)
+
+    @coerced
+    def countdown(count: int) -> str:
+        return f"{helper(count=str(count))} {countdown(count=str(count - 1))}" if count else "end"
+
+    assert run(countdown, {"count": "2"}) == ["2 1 end"]
+
+
+@pytest.mark.parametrize("way", ["directly", "in a thread", "in a task"])
+def test_a_plain_tools_helper_is_neither_skipped_nor_judged_on_the_tools_arguments(run, way):
+    own = []
+
+    @coerced(strict=True, on_call=own.append)
+    def helper(amount: Cents) -> str:
+        return f"got {amount}"
+
+    @coerced(strict=True, on_call=own.append)
+    async def helper_async(amount: Cents) -> str:
+        return f"got {amount}"
+
+    def directly(amount: int) -> str:
+        return helper(amount=amount)
+
+    async def elsewhere(amount: int) -> str:
+        step = asyncio.to_thread(helper, amount=amount) if way == "in a thread" else helper_async(amount=amount)
+        return await asyncio.ensure_future(step)
+
+    assert run(directly if way == "directly" else elsewhere, {"amount": "5"}) == ["got 500"]
+    assert [(event.tool[:6], event.coercions) for event in own] == [("helper", ())]
+
+
+def test_a_decorator_that_retries_meets_the_same_answer(run):
+    ran = []
+
+    def twice(function):
+        @functools.wraps(function)
+        def wrapper(*args, **kwargs):
+            try:
+                return function(*args, **kwargs)
+            except Exception:
+                return function(*args, **kwargs)
+
+        return wrapper
+
+    @twice
+    @coerced(strict=True)
+    def pay(amount: Cents) -> str:
+        ran.append(amount)
+        return f"paid {amount // (len(ran) - 1)}"
+
+    refused, paid = run(pay, {"amount": "7"}, {"amount": 5})
+    assert is_refusal(refused, "amount")
+    assert (paid, ran) == ("paid 500", [500, 500])
+
+
+def test_parallel_calls_keep_their_own_arguments(run, setup):
+    meeting = threading.Barrier(1 if setup == "anthropic" else 3, timeout=10)  # its runner takes calls in turn
+
+    def after_meeting(function):
+        @functools.wraps(function)
+        def wrapper(*args, **kwargs):
+            meeting.wait()
+            return function(*args, **kwargs)
+
+        return wrapper
+
+    @after_meeting
+    @coerced(strict={"b"})
+    def add(a: Cents, b: int) -> str:
+        return f"= {a + b}"
+
+    third = {"a": 3, "b": "3" if setup in ("mcp-late", "fastmcp-mounted") else 3}
+    first, second, last = run(add, {"a": "1", "b": 1}, {"a": 2, "b": 2}, third)
+    assert (first, second) == ("= 101", "= 202")
+    assert last == "= 303" if third["b"] == 3 else is_refusal(last, "b")
+
+
+def test_options_for_all_tools_apply_where_the_parameter_exists(setup):
+    def delete(confirm: bool, q: int = 0) -> str:
+        return f"{confirm} {q}"
+
+    def find(query: str, limit: int) -> str:
+        return f"{query} {limit}"
+
+    calls = [("tool", {"confirm": "true"}), ("tool", {"confirm": True, "q": "1"}), ("find", {"q": 7})]
+    options = {"strict": {"confirm"}, "rename": {"q": "query"}, "defaults": {"limit": 3}}
+    refused, *done = SETUPS[setup][1]({"tool": delete, "find": find}, calls, options).replies
+    assert is_refusal(refused.text, "confirm")
+    assert [each.text for each in done] == ["True 1", "7 3"]
+
+
+def test_options_for_one_tool(setup):
+    def unit(name: Literal["celsius", "kelvin"]) -> str:
+        return name
+
+    calls = [("tool", {"tags": "a"}), ("lax", {"tags": "a"}), ("unit", {"name": "KELVIN"})]
+    events = []
+    tools = {"lax": {"strict": False}, "unit": {"strict": False, "fuzzy_enums": True, "on_call": events.append}}
+    turn = SETUPS[setup][1]({"tool": search, "lax": search, "unit": unit}, calls, {"strict": True, "tools": tools})
+    assert is_refusal(turn.replies[0].text, "tags")
+    assert [each.text for each in turn.replies[1:]] == ["['a'] 10 False", "kelvin"]
+    assert [event.tool for event in events] == ["unit"]
+
+
+def test_no_option_of_an_adapter_loosens_a_strict_function(run):
+    (text,) = run(coerced(search, strict=True), {"tags": "a"}, strict=False, tools={"tool": {"strict": False}})
+    assert is_refusal(text, "tags")
+
+
+def test_a_functions_own_defaults_are_filled(run):
+    assert run(coerced(search, defaults={"limit": 3}), {"tags": []}) == ["[] 3 False"]
+
+
+def test_the_signatures_defaults_are_left_to_the_framework(run, setup):
+    def plan(count: int, day: date = date(2030, 1, 2), fee: Cents = 5) -> str:
+        return f"{count} {day!r} {fee}"
+
+    (alone,) = SETUPS[setup][1]({"tool": plan}, [("tool", {"count": 1})], None).replies
+    assert run(coerced(plan, defaults=True), {"count": "1"}, defaults=True) == [alone.text]
+    assert alone.text.startswith("1 datetime.date(2030, 1, 2) 5")
+
+
+def test_without_an_adapter_coerced_comes_too_late(setup):
+    @coerced(strict=True)
+    def pay(amount: Cents, confirm: bool) -> str:
+        return f"paid {amount}"
+
+    (reply,) = SETUPS[setup][1]({"tool": pay}, [("tool", {"amount": 5, "confirm": "true"})], None).replies
+    assert reply.text == "paid 50000"
+
+
+def test_a_functions_own_renaming_applies_only_where_approvals_can_see_it(run, setup):
+    (text,) = run(coerced(search, rename=True), {"tags": [], "Exact": True})
+    assert is_refusal(text, "Exact") if setup in HIDDEN else text == "[] 10 True"
+
+
+def test_a_strict_type_stays_strict(run, setup):
+    def delete(force: StrictBool, depth: int) -> str:
+        return f"deleted {depth}"
+
+    function = coerced(delete) if setup in HIDDEN - {"fastmcp-twice"} else delete
+    refused, done = run(function, {"force": "true", "depth": 1}, {"force": True, "depth": "1"})
+    assert is_refusal(refused, "force") and done == "deleted 1"
+
+
+def test_a_validator_may_accept_more_than_the_schema_shows(run, setup):
+    def wait(seconds: Annotated[int, BeforeValidator(lambda text: int(str(text).removesuffix("s")))]) -> str:
+        return f"waited {seconds}"
+
+    (text,) = run(wait, {"seconds": "5s"})
+    assert is_refusal(text, "seconds") if setup in HIDDEN else text == "waited 5"
+
+
+def test_a_tool_without_parameters(run):
+    events = []
+
+    @coerced(on_call=events.append)
+    def ping() -> str:
+        return "pong"
+
+    assert run(ping, {}, on_call=events.append) == ["pong"]
+    assert len(events) == 1
+
+
+def test_a_tools_own_failure_is_not_taken_for_a_refusal(setup):
+    @coerced(strict=True)
+    def helper(count: int) -> str:
+        return "ran"
+
+    def outcome(options):
+        def fail(count: int) -> str:
+            return helper(count=str(count))
+
+        try:
+            return SETUPS[setup][1]({"tool": fail}, [("tool", {"count": 1})], options).replies
+        except ValueError as error:
+            return str(error)
+
+    assert outcome({}) == outcome(None)
+    assert "was not run" not in str(outcome({}))

@@ -1,0 +1,151 @@
+import asyncio
+from datetime import date
+
+import pytest
+
+pytest.importorskip("pydantic_ai")
+
+from pydantic import BaseModel, ConfigDict
+from pydantic_ai import (
+    Agent,
+    ApprovalRequired,
+    DeferredToolRequests,
+    DeferredToolResults,
+    ExternalToolset,
+    FunctionToolset,
+    RunContext,
+    Tool,
+    ToolDefinition,
+)
+from pydantic_ai.capabilities import AbstractCapability
+from pydantic_ai.models.function import DeltaToolCall, FunctionModel
+
+from tests.integrations import drivers
+from tests.support import obj
+from tool_arg_coerce import Coercer, coerced
+from tool_arg_coerce.integrations.pydantic_ai import CoercionCapability
+
+
+def agent_for(calls, *capabilities, **settings):
+    model = drivers.pydantic_ai_model(calls)
+    capabilities = capabilities or [CoercionCapability()]
+    return Agent(model, capabilities=capabilities, output_type=[str, DeferredToolRequests], **settings)
+
+
+def run(tool, *calls, **settings):
+    agent = agent_for([("tool", args) for args in calls], **settings or {"tools": [tool]})
+    return [reply.text for reply in drivers.pydantic_ai_replies(asyncio.run(agent.run("go")))]
+
+
+def delete(force: bool) -> str:
+    return f"deleted {force}"
+
+
+class Policy(AbstractCapability):
+    async def after_tool_validate(self, ctx, *, call, tool_def, args):
+        if call.args_as_dict()["force"] is True and not ctx.tool_call_approved:
+            raise ApprovalRequired
+        return args
+
+
+@pytest.mark.parametrize("args", [{"force": "true"}, '{"arguments": {"force": "on"}}'])
+@pytest.mark.parametrize("kind", ["toolset", "always", "capability"])
+def test_an_approver_sees_what_will_run(kind, args):
+    events = []
+    toolset = FunctionToolset([Tool(coerced(delete, on_call=events.append), requires_approval=kind == "always")])
+    if kind == "toolset":
+        toolset = toolset.approval_required(lambda ctx, definition, args: args["force"] is True)
+    capabilities = [Policy()] * (kind == "capability") + [CoercionCapability(on_call=events.append)]
+    agent = agent_for([("delete", args)], *capabilities, toolsets=[toolset])
+    paused = asyncio.run(agent.run("go"))
+    assert [call.args_as_dict() for call in paused.output.approvals] == [{"force": True}]
+    approved = DeferredToolResults(approvals={"call0": True})
+    result = asyncio.run(agent.run(message_history=paused.all_messages(), deferred_tool_results=approved))
+    assert drivers.pydantic_ai_replies(result) == [("deleted True", False)]
+    assert [bool(event.coercions) for event in events] == [True]
+
+
+def test_a_refusal_comes_before_an_approval_also_in_a_dynamic_prefixed_toolset():
+    toolset = FunctionToolset([Tool(coerced(delete, strict=True), requires_approval=True)]).prefixed("files")
+    result = asyncio.run(agent_for([("files_delete", {"force": "true"})], toolsets=[lambda ctx: toolset]).run("go"))
+    assert result.output == "done" and "Send true" in drivers.pydantic_ai_replies(result)[0].text
+
+
+def test_an_external_tool_is_handed_coerced_arguments():
+    toolset = ExternalToolset([ToolDefinition(name="tool", parameters_json_schema=obj(count="integer"))])
+    result = asyncio.run(agent_for([("tool", {"count": "5"})], toolsets=[toolset]).run("go"))
+    assert [call.args for call in result.output.calls] == [{"count": 5}]
+
+
+class Query(BaseModel):
+    query: str
+    limit: int
+
+
+def test_a_sole_model_parameter_is_flattened():
+    def find(query: Query) -> str:
+        return repr(query)
+
+    args = {"query": "a", "limit": "1"}
+    assert run(Tool(coerced(find), name="tool"), args) == ["Query(query='a', limit=1)"]
+    assert "Send 1, without quotes" in run(Tool(coerced(find, strict={"query"}), name="tool"), args)[0]
+
+
+def test_text_stays_text_for_a_model_with_a_strict_field():
+    class Day(BaseModel):
+        model_config = ConfigDict(strict=True)
+        day: date
+
+    def tool(when: Day, count: int) -> str:
+        return f"{when.day!r} {count}"
+
+    assert run(tool, '{"when": {"day": "2030-01-02"}, "count": "1"}') == ["datetime.date(2030, 1, 2) 1"]
+
+
+def test_the_run_context_passes_through():
+    @coerced
+    def tool(ctx: RunContext[None], count: int) -> str:
+        return f"{ctx.tool_name} {count}"
+
+    assert list(Coercer(tool).schema["properties"]) == ["count"]
+    assert run(tool, {"count": ["5"]}) == ["tool 5"]
+
+
+def test_a_prepared_schema_is_enforced():
+    async def narrow(ctx, definition):
+        definition.parameters_json_schema["properties"]["count"]["maximum"] = 3
+        return definition
+
+    def tool(count: int) -> str:
+        return "ran"
+
+    assert "at most 3" in run(Tool(tool, prepare=narrow), {"count": "5"})[0]
+
+
+def test_a_tool_from_a_schema_builds_nothing_so_coerced_does():
+    @coerced
+    def plan(day: date, count: int) -> str:
+        return f"{day!r} {count}"
+
+    tool = Tool.from_schema(plan, "tool", "Plan.", obj(day="string", count="integer"))
+    done, refused = run(tool, {"day": "2030-01-02", "count": "1"}, {"day": "2030-02-31", "count": 1})
+    assert done == "datetime.date(2030, 1, 2) 1" and "was not run:\n- day: " in refused
+
+
+def test_a_streamed_call_is_reported_once():
+    async def stream(messages, info):
+        if len(messages) == 1:
+            yield {0: DeltaToolCall("delete", '{"force": "tr')}
+            yield {0: DeltaToolCall(json_args='ue"}')}
+        else:
+            yield "done"
+
+    async def streamed():
+        async with agent.run_stream("go") as result:
+            await result.get_output()
+            return drivers.pydantic_ai_replies(result)
+
+    events = []
+    capability = CoercionCapability(on_call=events.append)
+    agent = Agent(FunctionModel(stream_function=stream), tools=[delete], capabilities=[capability])
+    assert asyncio.run(streamed()) == [("deleted True", False)] and len(events) == 1
