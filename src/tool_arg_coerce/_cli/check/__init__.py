@@ -1,0 +1,1 @@
+"""The `check` subcommand: recorded calls replayed against tool definitions."""

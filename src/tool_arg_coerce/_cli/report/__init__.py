@@ -1,0 +1,1 @@
+"""The `report` subcommand: rates, refusals and drift from logs."""

@@ -1,0 +1,125 @@
+"""Counting logs, and printing the report."""
+
+import argparse
+import json
+import os
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict
+
+from ..._base.display import shorten
+from ..._monitoring.drift import find_drift
+from ..._monitoring.fields import OTHER
+from ..._monitoring.tally import Tally
+from .. import phrases
+from ..console import CommandError, Console, Exit, plural
+from ..records import Broken, RecordReader
+from ..sources import check_paths, read_text, source_name
+from ..summary import MAX_FIELDS, MAX_TOOLS, Summary, summarize
+from .findings import drift_sentences, overview
+from .lines import LAST_TIME, BadLine, LoggedCall, NewerLine, read_line, write_time
+from .page import render_page
+
+_MAX_LABELS = 200
+
+
+class _Logs:
+    def __init__(self, wanted: list[tuple[str, str]]) -> None:
+        self.console = Console()
+        self.tally = Tally(MAX_TOOLS, MAX_FIELDS, keeps_periods=True)
+        self.readable = self.newer = 0
+        self._wanted = wanted
+        self.first, self.last = LAST_TIME, 0
+        self._labels: Counter[tuple[str, str]] = Counter()
+
+    def count(self, path: str) -> None:
+        # Files may cover the same hours or come in any order; merging puts their calls in order of time.
+        tally = Tally(MAX_TOOLS, MAX_FIELDS, keeps_periods=True)
+        for tool, time, converted, refused, labels in self._calls(path):
+            if self._wanted and any(labels.get(name) != value for name, value in self._wanted):
+                continue
+            tally.add(tool, time, converted, refused)
+            self.first, self.last = min(self.first, time), max(self.last, time)
+            for label in labels.items():
+                self._count_label(label)
+        self.tally.merge(tally)
+
+    def summary(self) -> Summary:
+        found = [each for name, tool in self.tally.busiest_first() for each in find_drift(name, tool)]
+        found.sort(key=lambda each: (each[0].p_value, each[0].key))
+        labels: dict[str, dict[str, int]] = {}
+        for (name, value), calls in sorted(self._labels.items(), key=lambda item: (-item[1], item[0])):
+            labels.setdefault(name, {})[value] = calls
+        return {
+            "first": write_time(self.first) if self.tally.tools else None,
+            "last": write_time(self.last) if self.tally.tools else None,
+            "skipped": self.console.skipped,
+            "newer": self.newer,
+            "labels": labels,
+            **summarize(self.tally),
+            "drift": [{**asdict(drift), "since": write_time(since)} for drift, since in found],
+        }
+
+    def _calls(self, path: str) -> Iterator[LoggedCall]:
+        for line, record in RecordReader(read_text(path, self.console)):
+            try:
+                if type(record) is Broken:
+                    raise BadLine(record.reason)
+                call = read_line(record)
+            except BadLine as error:
+                self.newer += isinstance(error, NewerLine)
+                self.console.skip(source_name(path), line, str(error))
+            else:
+                self.readable += 1
+                yield call
+
+    def _count_label(self, label: tuple[str, str]) -> None:
+        labels = self._labels
+        if label not in labels:
+            label = shorten(label[0]), shorten(label[1])
+            if label not in labels and len(labels) >= _MAX_LABELS:
+                label = label[0] if len(labels) < 2 * _MAX_LABELS or (label[0], OTHER) in labels else OTHER, OTHER
+        labels[label] += 1
+
+
+def run(arguments: argparse.Namespace) -> int:
+    check_paths(arguments.logs)
+    if arguments.html:
+        _check_page_path(arguments.html, arguments.logs)
+    logs = _Logs(arguments.label)
+    for path in arguments.logs:
+        logs.count(path)
+    if logs.newer:
+        logs.console.warn(f"{plural(logs.newer, 'line')} in a newer log format left out; upgrade to read them")
+    elif logs.console.skipped and not logs.readable:
+        raise CommandError("no line is a logged call")
+    if logs.readable and not logs.tally.tools:
+        logs.console.warn(f"none of the {plural(logs.readable, 'call')} has the given labels")
+    summary = logs.summary()
+    if arguments.html:
+        with open(arguments.html, "w", encoding="utf-8") as page:
+            page.write(render_page(summary, logs.tally, (logs.first, logs.last)))
+    print(json.dumps(summary, indent=2) if arguments.json else "\n".join(_text(summary)))
+    return Exit.NEWER_LOG if logs.newer else Exit.FOUND if arguments.fail_on_drift and summary["drift"] else Exit.OK
+
+
+def _check_page_path(path: str, logs: list[str]) -> None:
+    """`report --html *.jsonl` would otherwise put the page in place of the first log."""
+    if path == "-":
+        raise CommandError("--html takes the name of a file")
+    os.stat(os.path.dirname(path) or ".")
+    if os.path.isfile(path):
+        with open(path, "rb") as existing:
+            start = existing.read(200).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff \t\r\n")
+        if start.startswith((b"{", b"[", b"\x1f\x8b")) or any(
+            log != "-" and os.path.samefile(log, path) for log in logs
+        ):
+            raise CommandError(f"{path} looks like a log, and --html would overwrite it")
+
+
+def _text(summary: Summary) -> Iterator[str]:
+    yield from overview(summary)
+    yield from phrases.tool_lines(summary)
+    if summary["calls"]:
+        yield from phrases.section_lines("Drift", drift_sentences(summary))
+    yield from phrases.section_lines("Descriptions to fix", phrases.advice(summary))
