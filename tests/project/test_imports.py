@@ -1,0 +1,66 @@
+"""Imports flow one way, and a program pays only for the parts that it uses."""
+
+import ast
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import ROOT
+
+PACKAGE = ROOT / "src" / "tool_arg_coerce"
+LAYERS = [
+    {"_base"},
+    {"_rules"},
+    {"_tree"},
+    {"_compiled"},
+    {"_decorator", "_text", "_monitoring"},
+    {"_toolbox"},
+    {"integrations", "_cli"},
+]
+LEVELS = {name: level for level, names in enumerate(LAYERS) for name in names}
+MODULES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.glob("*/**/*.py"))
+
+
+def imports_of(module):
+    """The dotted name of everything that a module imports, wherever in the file."""
+    for node in ast.walk(ast.parse((PACKAGE / module).read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = ["tool_arg_coerce", *module.parts][: -node.level] if node.level else []
+            yield from ([*base, *filter(None, (node.module or "").split(".")), alias.name] for alias in node.names)
+
+
+@pytest.mark.parametrize("module", MODULES, ids=str)
+def test_a_module_imports_only_from_below(module):
+    layer = module.parts[0]
+    allowed = {*sys.stdlib_module_names, "annotationlib", "typing_extensions"}
+    if LEVELS[layer] >= LEVELS["_tree"]:
+        allowed |= {"pydantic", "pydantic_core"}
+    for package, *rest in imports_of(module):
+        if package == "tool_arg_coerce":
+            assert rest[0] in (layer, "__version__") or LEVELS[rest[0]] < LEVELS[layer]
+        else:
+            assert package in allowed or layer == "integrations"
+            assert package in sys.stdlib_module_names or not any(name.startswith("_") for name in rest)
+
+
+def test_coercing_to_a_schema_loads_only_the_core():
+    program = "import sys, tool_arg_coerce as t; t.coerce_args({'n': '1'}, {'n': 'integer'}); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    parts = {name.split(".")[1] for name in loaded if name.startswith("tool_arg_coerce.")}
+    assert parts == {"_base", "_rules", "_tree", "_compiled"}
+
+
+def test_logging_that_is_set_up_after_a_coercer_is_made_still_hears_of_it():
+    program = """
+import tool_arg_coerce
+coercer = tool_arg_coerce.Coercer({"n": "integer"}, name="count")
+coercer({"n": "1"})
+import logging, sys
+logging.basicConfig(level=logging.DEBUG, stream=sys.stdout, format="%(message)s")
+coercer({"n": "2"})
+"""
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert printed == "count: n: str to int (text_to_integer)\n"
