@@ -4,7 +4,6 @@ import pytest
 
 from tests.support import obj, same
 from tests.text.samples import call, outcome
-from tool_arg_coerce import parse_tool_calls
 
 OBAN = call("get_tide", port="Oban", days=2)
 PY = "get_tide(port='Oban', days=2)"
@@ -52,6 +51,7 @@ ROOMS = call("list_rooms")
         f"There is no direct way to get the currents.\n\n[{PY}]",
         f"Since the unit is not specified, I will leave it out:\n{PY}",
         f"Let me see what the table shows:\n{PY}",
+        *(f"To get the tide, I will use:\n{PY}", f"To answer that, let me call the tool:\n{JSON}"),
         f"I will look at example.com next:\n{PY}",
         f"First I thought of\nlist_rooms()\nbut this is better:\n{PY}",
         f"unknown(a=1)\nThat is the idea. The call:\n{PY}",
@@ -89,7 +89,7 @@ def test_a_form_of_two_calls(text):
         *(f"Here is the call:\n{PY}\nIt gives the tide.", f"```python\nimport tides\n{PY}\n```"),
         *(f"```python\n{PY}\nprint('done')\n```", "```python\nprint('hi')\n```", f"```python\nimport tides\n{PY}"),
         *(f"def main():\n    {PY}", f"import tides\n{PY}", f"Run this:\nsetup(a=1)\n{PY}", "The call:\nunknown(a=1)"),
-        "unknown(a=1)\nThat is the idea.",
+        *("unknown(a=1)\nThat is the idea.", f"You can run it yourself:\n[{PY}]"),
         *(
             f"{lead_in}\n{PY}"
             for lead_in in (
@@ -210,11 +210,14 @@ def test_without_tools(text, expected):
     assert same(outcome(text, None), expected)
 
 
-def test_you_can_introduces_a_list_of_calls_but_not_code():
-    lead_in = "You can use the following function call:\n"
-    tools = {"get_tide": {"port": "string"}}
-    assert parse_tool_calls(lead_in + "[get_tide(port='Oban')]", tools) == [
-        {"name": "get_tide", "args": {"port": "Oban"}}
-    ]
-    assert parse_tool_calls(lead_in + "get_tide(port='Oban')", tools) == []
-    assert parse_tool_calls("You can run it yourself:\n[get_tide(port='Oban')]", tools) == []
+@pytest.mark.parametrize(
+    "advice",
+    [
+        *("You can use the following function call:", "Here is how to get a tide:", "This is how you ask:"),
+        *("To get a tide, use:", "In order to see it, simply run the following:", "**To check, call:**"),
+        *("Use this to get a tide:", "Run the following command whenever a tide is needed:"),
+    ],
+)
+def test_advice_to_the_reader_introduces_a_list_of_calls_but_not_code(advice):
+    assert outcome(f"{advice}\n[{PY}]") == [OBAN]
+    assert outcome(f"{advice}\n{PY}") == outcome(f"{advice}\n```\n{PY}\n```") == outcome(f"{advice}\n{JSON}") == []

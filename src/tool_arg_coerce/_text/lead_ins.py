@@ -31,7 +31,12 @@ _EXAMPLE = re.compile(
     r"|ejemplo|exemplo|exemple|esempio|beispiel|например)|例如|示例|例えば|\?[*_\s]*\Z",
     re.IGNORECASE,
 )
-_ADVICE = re.compile(r"\byou can\b", re.IGNORECASE)
+_ADVICE = re.compile(
+    r"\byou can\b|\bhow (?:to|you)\b"
+    r"|\A\W*(?:in order )?to .*, (?:just |simply |please )?(?:use|run|call|invoke|execute|type|write|enter|try|do)\b"
+    r"|\A\W*(?:just |simply |please )?(?:use|run|type|enter|try) (?:this|the following)\b.* (?:to|when|whenever) ",
+    re.IGNORECASE,
+)
 # In a last sentence that points at the call with a colon. What the user left unsaid is no negation of it.
 _NEGATION = re.compile(
     rf"(?:{_NOT}|\b(?:no|none|nothing|wrong|incorrect|instead of|rather than|earlier|previously|already|said|says|wrote"
