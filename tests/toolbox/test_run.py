@@ -55,6 +55,50 @@ def test_why_a_run_stops_and_what_ran(run, ran, events, provider, turns, limits,
     assert results(provider, result.messages) == [outcome.message for outcome in result.outcomes]
 
 
+FLAT = {"name": "multiply", "arguments": '{"a": "2", "b": 3}'}
+
+
+@pytest.mark.parametrize(
+    "holder",
+    [
+        {"function_call": FLAT},
+        {"function_call": SimpleNamespace(**FLAT), "tool_calls": None},
+        {"tool_calls": [{"id": "c0", "type": "function", **FLAT}]},
+        {"function_call": FLAT, **turn("openai", ("multiply", FLAT["arguments"]))},
+    ],
+)
+def test_a_call_in_a_gateways_spelling_runs_once_and_is_kept_in_openais(run, ran, holder):
+    result = run({"role": "assistant", "content": "One moment.", **holder}, "Six.")
+    assert (result.answer, ran) == ("Six.", [(2, 3)])
+    said, reply = result.messages[1:3]
+    listed = [{"id": reply["tool_call_id"], "type": "function", "function": FLAT}]
+    assert said == {"role": "assistant", "content": "One moment.", "tool_calls": listed}
+
+
+@pytest.mark.parametrize(
+    "stray",
+    [
+        *(None, "fail", 5, {}, {"id": "c9", "type": "function"}, {"id": "c9", "type": "function", "function": None}),
+        {"id": "c9", "type": "function", "name": "fail", "params": {"city": "Oban"}},
+        {"type": "function", "function": {"name": "fail", "parameters": {"type": "object"}}},
+    ],
+)
+@pytest.mark.parametrize("provider", ["openai", "ollama"])
+@pytest.mark.parametrize("others", [[], [GOOD]])
+def test_an_unreadable_entry_of_tool_calls_is_refused_and_answered(run, ran, provider, others, stray):
+    message = turn(provider, *others)
+    message["tool_calls"].append(stray)
+    result = run(message, "Sorry.", provider=provider)
+    assert ran == [(2, 3)] * len(others)
+    assert [each.refused for each in result.outcomes] == [False] * len(others) + [True]
+    listed = result.messages[1]["tool_calls"]
+    assert all(each["function"]["name"] for each in listed)
+    replies = results(provider, result.messages)
+    assert len(replies) == len(listed)
+    if provider == "openai":  # Ollama's results have no id
+        assert [each["id"] for each in listed] == [each["tool_call_id"] for each in replies]
+
+
 def test_a_model_is_told_when_a_result_is_an_earlier_one(run):
     result = run(turn("openai", GOOD, bad()), turn("openai", GOOD, OTHER), "Done.")
     assert result.outcomes[2].value == 6

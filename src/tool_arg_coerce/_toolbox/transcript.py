@@ -11,12 +11,13 @@ from .._rules.argument_text import repair_argument_text
 from .._rules.literal import ReadError, read_json
 from .outcomes import Outcome
 from .providers import Json, name_for, write_text
-from .wire import Provider, ToolCall, as_list, blocks_of, field, find_calls
+from .wire import Provider, ToolCall, as_list, blocks_of, field, find_calls, listed_calls
 
 # What the SDKs' helpers add to a reply, and the APIs reject.
 _CLIENT_KEYS = ("parsed", "parsed_output", "parsed_arguments")
 # The keys under which messages hold blocks, and blocks hold calls.
 _CALL_HOLDERS = ("function", "custom", "functionCall", "function_call", "toolUse")
+_CALL_LISTS = ("tool_calls", "function_call")
 _NESTED_KEYS = ("content", "parts", "tool_calls", *_CALL_HOLDERS)
 _ID_KEYS = {"openai": "id", "openai-responses": "call_id", "anthropic": "id", "bedrock": "toolUseId"}
 
@@ -42,7 +43,9 @@ def entries_of(provider: Provider, message: Any) -> list[Json]:
             content = plain if is_items else plain.get(key)
             return [{"role": role, key: content}] if content else []
     elif is_whole and "parts" not in plain:
-        whole = {"role": "assistant", **{key: value for key, value in plain.items() if key != "tool_calls" or value}}
+        whole = {"role": "assistant", **{key: value for key, value in plain.items() if key not in _CALL_LISTS}}
+        if listed := listed_calls(plain):
+            whole["tool_calls"] = listed
         return [whole] if any(whole.get(key) for key in ("content", "tool_calls", "refusal", "audio")) else []
     raise TypeError(f"The model must return text, or a response or assistant message of {provider}, not {show(plain)}")
 

@@ -70,9 +70,24 @@ def find_calls(message: Any) -> Iterator[tuple[Any, ToolCall]]:
     """Each call in a message or a list of items, after the block that it was read from."""
     for item in as_list(message):
         # A gateway may repeat its `tool_calls` as blocks.
-        for block in [item] if read_call(item) else as_list(field(item, "tool_calls")) or blocks_of(item):
+        for block in [item] if read_call(item) else listed_calls(item) or blocks_of(item):
             if call := read_call(block):
                 yield block, call
+
+
+def listed_calls(message: Any) -> list[Any]:
+    """A message's `tool_calls`, or the older `function_call`. Whatever stands there is a call that awaits an answer."""
+    if listed := as_list(field(message, "tool_calls")):
+        return [each if read_call(each) else _as_listed(each) for each in listed]
+    older = field(message, "function_call")
+    return [_as_listed(older)] if field(older, "name", "arguments") else []
+
+
+def _as_listed(stray: Any) -> dict[str, Any]:
+    """Without `arguments` it loses its name, and so is refused: they may be there under a strange key."""
+    arguments = field(stray, "arguments")
+    function = {"name": "" if arguments is None else field(stray, "name"), "arguments": arguments}
+    return {"id": field(stray, "id"), "type": "function", "function": function}
 
 
 def open_response(reply: Any) -> tuple[Any, bool]:

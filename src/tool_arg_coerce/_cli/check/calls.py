@@ -7,7 +7,7 @@ from ..._base.limits import MAX_DEPTH
 from ..._text.errors import ParseError
 from ..._text.parsing import parse_tool_calls
 from ..._toolbox.transcript import text_of
-from ..._toolbox.wire import ToolCall, as_list, field, open_response, read_call, read_calls
+from ..._toolbox.wire import ToolCall, as_list, field, open_response, read_calls
 from ..records import Broken
 
 Found = list[ToolCall | ParseError]
@@ -46,8 +46,6 @@ def _in_record(record: Any, schemas: dict[str, Any], depth: int) -> Found | None
     message, is_cut = open_response(record)
     if message is None:  # A completion has text in place of a message.
         message = field(next(iter(as_list(record.get("choices"))), None), "text")
-    if call := read_call({"function": field(message, "function_call")}):  # as OpenAI sent it before `tool_calls`
-        return [call._replace(is_cut=is_cut)]
     is_message = role is not None or message is not record
     entries = [each if isinstance(each, dict) else {"text": each} for each in as_list(message)] if is_message else []
     found = _in_text(text_of(entries), schemas)
