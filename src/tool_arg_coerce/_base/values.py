@@ -1,6 +1,7 @@
 """Python values seen as JSON: their kinds, equality and copies."""
 
 import enum
+import json
 import math
 from collections.abc import Hashable, Mapping, Sequence
 from decimal import Decimal
@@ -78,6 +79,14 @@ def json_key(value: Any, depth: int = 0) -> Hashable:
     if kind == "object":
         return kind, frozenset([(key, json_key(item, depth + 1)) for key, item in value.items()])
     return kind, id(value)
+
+
+def utf8_json(value: Any) -> bytes | None:
+    """The value as strict JSON, or None if it cannot be written so, as with NaN or a lone surrogate."""
+    try:
+        return json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
+    except (TypeError, ValueError, RecursionError):
+        return None
 
 
 def plain_copy(value: Any, depth: int = 0) -> Any:

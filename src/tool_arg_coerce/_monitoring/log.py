@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from .._base.display import Path, is_named, show
 from .._base.records import CallEvent, Coercion, Problem
-from .._base.values import ABSENT
+from .._base.values import ABSENT, utf8_json
 from .appending import append
 from .fields import MAX_NAME_LENGTH, field_key
 
@@ -112,7 +112,5 @@ def _name(name: object, limit: int = MAX_NAME_LENGTH) -> str:
 
 
 def _is_small_json(value: Any) -> bool:
-    try:
-        return len(json.dumps(value, allow_nan=False, ensure_ascii=False).encode()) <= MAX_VALUE_LENGTH
-    except (TypeError, ValueError, RecursionError):
-        return False
+    encoded = utf8_json(value)
+    return encoded is not None and len(encoded) <= MAX_VALUE_LENGTH

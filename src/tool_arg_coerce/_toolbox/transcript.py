@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._base.display import show
-from .._base.values import ABSENT
+from .._base.values import ABSENT, utf8_json
 from .._base.wording.dispatch import UNREADABLE_KEY
 from .._rules.argument_text import repair_argument_text
 from .._rules.literal import ReadError, read_json
@@ -130,17 +130,8 @@ def _as_object(sent: Any, outcome: Outcome) -> Any:
         return value
     if outcome.refused:
         kept = value if isinstance(value, Mapping) else {UNREADABLE_KEY: sent}
-        return kept if _can_be_encoded(kept) else {UNREADABLE_KEY: show(sent, 500)}
+        return kept if utf8_json(kept) else {UNREADABLE_KEY: show(sent, 500)}  # the SDKs write strict JSON
     return repair_argument_text(sent) if isinstance(sent, str) else {}
-
-
-def _can_be_encoded(value: Any) -> bool:
-    """As the SDKs do it, which take no NaN or lone surrogate."""
-    try:
-        json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
-    except (TypeError, ValueError, RecursionError):
-        return False
-    return True
 
 
 def _plain(value: Any, *, keeps_nulls: bool, depth: int = 0) -> Any:
