@@ -52,12 +52,17 @@ class Guard:
             options: Any = self.options if self._own is None else self._own
             if not variadic and self._surplus in strict_names(options):
                 options = {**options, "strict": strict_names(options) - {self._surplus}}
-            target = functools.update_wrapper(functools.partial(self.function), self.function)
-            setattr(target, NAMES_ATTRIBUTE, self.local_names)
+            target = self.stand_in()
             purpose: Purpose = "variadic call" if variadic else "call"
             boundary = self._boundaries[variadic] = Boundary(target, options, purpose, builds=self._own is None)
             self.local_names.release_frames()
         return boundary
+
+    def stand_in(self) -> Callable[..., Any]:
+        """The function as a target, with the local names that its annotations need. The original is not marked."""
+        target = functools.update_wrapper(functools.partial(self.function), self.function)
+        setattr(target, NAMES_ATTRIBUTE, self.local_names)
+        return target
 
     def prepare(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:
         """The call with its arguments coerced. Raises CoercionError, or TypeError where Python would."""

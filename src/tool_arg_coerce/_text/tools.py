@@ -47,8 +47,7 @@ class Tool:
         """In their declared order, and each under one name."""
         pipeline = self._boundary.pipeline
         spare = {key for keys in pipeline.blueprint.aliases.values() for key in keys[1:]}
-        keys = (key for node in pipeline.plan.root.surroundings for key in node.properties or ())
-        return [key for key in dict.fromkeys(keys) if key not in spare]
+        return [key for key in dict.fromkeys(pipeline.plan.declared_keys()) if key not in spare]
 
     def declares(self, key: str) -> bool:
         return self._boundary.pipeline.plan.root.knows(key)

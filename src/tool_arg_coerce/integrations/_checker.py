@@ -19,7 +19,6 @@ from .._compiled.pipeline import Pipeline
 from .._decorator.guard import GUARD_ATTRIBUTE, Guard, guard_of
 from .._tree.blueprint import Purpose
 from .._tree.nodes import descendants
-from .._tree.python.parameters import NAMES_ATTRIBUTE
 
 
 def no_function() -> None:
@@ -74,13 +73,13 @@ class Checker:
         self.options: dict[str, Any] = dict(asked)
         self._stages: list[Pipeline] = []
         try:
-            root = self._compile_schema(view.schema, {}).plan.root
+            advertised = self._compile_schema(view.schema, {})
         except SchemaError as error:
             if asked.get("strict"):
                 raise SchemaError(f"{shorten(view.name)} is strict, but its schema cannot be used: {error}") from error
             logger.warning("Calls to %s go on as sent, since its schema cannot be used: %s", shorten(view.name), error)
             return
-        self.keys = frozenset(key for node in root.surroundings for key in node.properties or ())
+        root, self.keys = advertised.plan.root, declared_keys(advertised)
         self._required = {key for node in root.nodes for key in node.required}
         for name in strict_names(particular):
             if not root.knows(name):
@@ -115,8 +114,8 @@ class Checker:
         """For a hidden function that has shown itself."""
 
         def make() -> Checker:
-            function = functools.update_wrapper(functools.partial(guard.function), guard.function)
-            vars(function).update({GUARD_ATTRIBUTE: guard, NAMES_ATTRIBUTE: guard.local_names})
+            function = guard.stand_in()
+            setattr(function, GUARD_ATTRIBUTE, guard)
             return Checker(self.view._replace(function=function, types=(function,)), self._shared, self._particular)
 
         return self._variant(guard, make)
@@ -193,7 +192,7 @@ def guard_behind(function: Any) -> Guard | None:
 
 
 def declared_keys(pipeline: Pipeline) -> frozenset[str]:
-    return frozenset(key for node in pipeline.plan.root.surroundings for key in node.properties or ())
+    return frozenset(pipeline.plan.declared_keys())
 
 
 def _compile_type(target: Any) -> Pipeline | None:

@@ -51,8 +51,11 @@ class Plan:
             raise SchemaError("The schema of a tool's arguments must allow an object; use coerce_value for one value")
         for name in settings.strict_names:
             if not (self.root.knows(name) or name in blueprint.aliases):
-                known = [key for node in self.root.surroundings for key in node.properties or ()]
-                raise ValueError(unknown_name("strict parameter", name, known))
+                raise ValueError(unknown_name("strict parameter", name, self.declared_keys()))
+
+    def declared_keys(self) -> list[str]:
+        """The root's properties, in order, and those of every branch and consequence. A key may be there twice."""
+        return [key for key, _ in properties_of(self.root.surroundings)]
 
     def child(
         self, parent: Shape, nodes: Iterable[Node], position: str, *, strict: bool = False, secret: bool = False
