@@ -73,13 +73,13 @@ class Tool:
             is_class = data is None
             self.schema = generated_schema(first.blueprint, descriptions) if is_class else given_schema(first.blueprint)
         for name in strict_names(given):
-            if not any(_knows(each, name) for each in (self._outer, self._inner) if each):
+            if not any(each.plan.has_parameter(name) for each in (self._outer, self._inner) if each):
                 raise ValueError(unknown_name("strict parameter", name, self.schema.get("properties", ())))
         if self._inner:
             self._check_fit(self._inner, first)
         # True, or those of the strict names that the function has.
         self.strict = options.get("strict") is True or frozenset(
-            name for name in strict_names(options) if self._inner and _knows(self._inner, name)
+            name for name in strict_names(options) if self._inner and self._inner.plan.has_parameter(name)
         )
 
     @lazy
@@ -133,7 +133,7 @@ class Tool:
                     "give it a default, or bind it with functools.partial or by adding a bound method"
                 )
         for key in self.schema.get("properties", ()) if first is not inner else ():
-            if key in inner.blueprint.hidden or not (self._takes_any_key or _knows(inner, key)):
+            if key in inner.blueprint.hidden or not (self._takes_any_key or inner.plan.has_parameter(key)):
                 raise SchemaError(f"The schema of {self.name} has the key {show(key)}, which the function cannot take")
 
     def _refuse_unadvertised(self, outer: Pipeline, value: dict[str, Any]) -> None:
@@ -142,7 +142,7 @@ class Tool:
         assert inner is not None
         keys = [key for key in value if not outer.plan.root.knows(key)]
         if self._takes_any_key:
-            keys = [key for key in keys if key in inner.blueprint.hidden or _knows(inner, key)]
+            keys = [key for key in keys if key in inner.blueprint.hidden or inner.plan.has_parameter(key)]
         if keys:
             raise CoercionError([wording.unknown_key((key,), declared, nearest(key, declared)) for key in keys[:100]])
 
@@ -152,13 +152,9 @@ def _compile(target: Any, options: Mapping[str, Any], purpose: Purpose) -> Pipel
     names = strict_names(options)
     pipeline = Boundary(target, {**options, "strict": False} if names else options, purpose).pipeline
     if names:
-        known = frozenset(name for name in names if _knows(pipeline, name))
+        known = frozenset(filter(pipeline.plan.has_parameter, names))
         pipeline = Boundary(target, {**options, "strict": known}, purpose).pipeline
     return pipeline
-
-
-def _knows(pipeline: Pipeline, name: str) -> bool:
-    return pipeline.plan.root.knows(name) or name in pipeline.blueprint.aliases
 
 
 def _strictly_typed(root: Node) -> set[str]:

@@ -50,8 +50,12 @@ class Plan:
         if not is_value and not self.root.fits("object"):
             raise SchemaError("The schema of a tool's arguments must allow an object; use coerce_value for one value")
         for name in settings.strict_names:
-            if not (self.root.knows(name) or name in blueprint.aliases):
+            if not self.has_parameter(name):
                 raise ValueError(unknown_name("strict parameter", name, self.declared_keys()))
+
+    def has_parameter(self, name: str) -> bool:
+        """By a key that may be sent, or by its name in Python where it has an alias."""
+        return self.root.knows(name) or name in self.blueprint.aliases
 
     def declared_keys(self) -> list[str]:
         """The root's properties, in order, and those of every branch and consequence. A key may be there twice."""
