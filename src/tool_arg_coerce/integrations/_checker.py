@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 from pydantic_core import to_jsonable_python
 
+from .._base import wording
 from .._base.display import shorten
-from .._base.errors import CoercionError, SchemaError
+from .._base.errors import SchemaError
 from .._base.log import logger
 from .._base.records import Coercion, Problem
 from .._compiled.cache import compile_cached
@@ -48,7 +49,7 @@ class Verdict(NamedTuple):
     problems: Sequence[Problem] = ()
 
     def feedback(self) -> str:
-        return CoercionError(self.problems, self.tool).feedback()
+        return wording.feedback(self.problems, self.tool)
 
 
 class Checker:
