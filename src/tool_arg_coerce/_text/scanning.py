@@ -154,10 +154,11 @@ class Scanner:
         if start > self._prose_start and quotes_marked_call(text[max(self._prose_start, start - 200) : start]):
             self._skip_quoted_frames()
             return
+        if passage.formats.isdisjoint(self._formats):
+            return
         self._add(passage, start)
-        if not passage.formats.isdisjoint(self._formats):
-            self._markers.add(marker[0])
-        if (passage.error or formats == "react") and not passage.formats.isdisjoint(self._formats):
+        self._markers.add(marker[0])
+        if passage.error or formats == "react":
             self._skip_to_answer()
 
     def _skip_quoted_frames(self) -> None:

@@ -7,7 +7,7 @@ from .calls import Untyped, WrittenCall
 from .cursor import NAME, Cursor, unescape
 from .frames import json_body
 from .landmarks import STOP_TOKEN
-from .syntax.objects import read_json_arguments
+from .syntax.objects import JSON_BODY, read_json_arguments
 
 # The last form is what is left once special tokens are stripped.
 HARMONY_HEADER = re.compile(
@@ -21,7 +21,6 @@ _MESSAGE_END = re.compile(r"<\|(?:end|call|return)\|>|(?=<\|start\|>)|\Z")
 REACT_ACTION = re.compile(
     rf"\**Action:\**[ \t]*[`\"'\[]?({NAME})[`\"'\]]?[ \t\r]*(?:\n\s*\**Action Input:\**[ \t]*|(\s*[A-Za-z ]{{0,12}}\Z))"
 )
-_JSON_INPUT = re.compile(r"\s*(?:\{|```)")
 _INPUT_END = re.compile(
     r"\n\s{0,20}\*{0,2}(?:(?:Observation|Thought|Action|Final Answer)\*{0,2}:|O[bservation]{0,10}\s{0,20}\Z)"
     rf"|{STOP_TOKEN}\s{{0,20}}\Z|\Z"
@@ -51,7 +50,7 @@ def read_action(cursor: Cursor, action: re.Match[str]) -> None:
     name, start = unescape(action[1]), action.start()
     if action[2] is not None:
         cursor.cut(replies.EXPECTED_ARGUMENTS)
-    if cursor.at(_JSON_INPUT):
+    if cursor.at(JSON_BODY):
         read_json_arguments(cursor, name, start)
         return
     end = _INPUT_END.search(cursor.text, cursor.position)

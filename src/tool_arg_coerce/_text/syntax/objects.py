@@ -26,6 +26,7 @@ _BOOKKEEPING_KEYS = frozenset({"id", "type", "index", "call_id", "tool_call_id"}
 _TELLING_NAME_KEYS = frozenset({"name", "function", "function_name", "tool", "tool_name", "recipient_name"})
 _TELLING_ARGUMENT_KEYS = frozenset({"arguments", "parameters", "args"})
 
+JSON_BODY = re.compile(r"\s*(?:\{|```)")  # how it opens, in a frame that also takes raw text
 _FENCE_OPENER = re.compile(r"\s*```\w{0,20}")
 _FENCE_CLOSER = re.compile(r"\s*```")
 _SPILLED_ARGUMENT = re.compile(r"""[\s}]*(?:,\s*)?["'][^"'\n]{1,200}["']\s*:""")

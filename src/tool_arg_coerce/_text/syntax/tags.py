@@ -8,9 +8,8 @@ from ..._base.wording import replies
 from ..._rules.literal import ReadError, put_once, read_literal
 from ..calls import Untyped, WrittenCall
 from ..cursor import Cursor
-from .objects import read_json_arguments
+from .objects import JSON_BODY, read_json_arguments
 
-_JSON_BODY = re.compile(r"\s*(?:\{|```)")
 _TYPED = re.compile(r'string="false"|type="(?!string)')
 _FRAMING_NEWLINES = re.compile(r"\A\r?\n|\r?\n\Z")
 _CALL_END = re.compile(r"\s*(?:\Z|<|```)|[ \t]*\r?\n")
@@ -31,7 +30,7 @@ class TagSyntax:
         self._is_framed = framed
 
     def __call__(self, cursor: Cursor, name: str, start: int) -> None:
-        if cursor.at(_JSON_BODY):
+        if cursor.at(JSON_BODY):
             read_json_arguments(cursor, name, start)
             cursor.skip(self._call_closer)
             return
