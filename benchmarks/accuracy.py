@@ -4,6 +4,7 @@ TOOL_ARG_COERCE_CORPUS=... python -m benchmarks.accuracy
 """
 
 from collections import Counter
+from contextlib import suppress
 from typing import Any, Literal
 
 from jsonschema import Draft202012Validator, ValidationError
@@ -11,7 +12,7 @@ from pydantic import ConfigDict, TypeAdapter, with_config
 from typing_extensions import NotRequired, TypedDict
 
 from benchmarks.scoring import corpus_rows, is_accepted
-from tool_arg_coerce import coerce_args
+from tool_arg_coerce import CoercionError, coerce_args
 
 JSON_NAMES = {"dict": "object", "float": "number", "tuple": "array"}
 PYTHON_TYPES = {"string": str, "integer": int, "number": float, "boolean": bool}
@@ -63,11 +64,21 @@ def score(rows, coerce):
     return counts
 
 
+def false_alarms(rows):
+    """How often each warning is given for a call that was correct."""
+    counts = Counter()
+    for row in rows:
+        if row["label"] == "correct":
+            with suppress(CoercionError):
+                counts.update(each.code for each in coerce_args(row["args"], row["schema"]).warnings)
+    return counts
+
+
 def main():
     rows = corpus_rows("recorded_calls.jsonl")
     totals = Counter(row["label"] for row in rows)
     print(f"{totals['mistyped']} mistyped and {totals['correct']} correct calls\n")
-    print("| | Mistyped, mended | Mistyped, passed on wrong | Correct, still pass | Correct, made wrong |")
+    print("| | Mistyped, made right | Mistyped, passed on wrong | Correct, still pass | Correct, made wrong |")
     print("|---|---|---|---|---|")
     contenders = {"tool-arg-coerce": coerce_args, "lax pydantic": lax_pydantic, "plain validation": plain_validation}
     for name, coerce in contenders.items():
@@ -78,6 +89,7 @@ def main():
             for outcome in ("accepted", "wrong")
         ]
         print(f"| {name} | {' | '.join(cells)} |")
+    print("\nWarnings on correct calls:", dict(false_alarms(rows)) or "none")
 
 
 if __name__ == "__main__":

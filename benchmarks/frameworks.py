@@ -1,30 +1,23 @@
-"""What reaches a tool in each framework: alone, with `@coerced` only, and with the adapter.
+"""What reaches a tool in each framework: alone, with `@coerced`, with `framework=True`, and with the adapter.
 
-Run with `python -m benchmarks.frameworks`, with the extra `dev` installed. The inputs and the right answers are
-model-labelled.
+Run with `python -m benchmarks.frameworks`; it shows the frameworks that are installed. The inputs and the right answers
+are model-labelled.
 """
 
 import logging
 import os
 import platform
 import time
+from contextlib import suppress
 from importlib.metadata import version
 from typing import Literal
 
 from pydantic import BaseModel
 
-from tests.integrations.drivers import SETUPS
+from tests.frameworks.drivers import FRAMEWORKS, WITH_ADAPTERS, is_installed
 from tests.support import same
-from tool_arg_coerce import coerced
+from tool_arg_coerce import CoercionError, coerced
 
-FRAMEWORKS = {
-    "MCP SDK": ("mcp", "mcp"),
-    "FastMCP": ("fastmcp", "fastmcp"),
-    "LangChain": ("langchain", "langchain"),
-    "Pydantic AI": ("pydantic-ai", "pydantic-ai-slim"),
-    "OpenAI Agents": ("openai-agents", "openai-agents"),
-    "Anthropic": ("anthropic", "anthropic"),
-}
 REFUSED = None
 # What is sent, and what the tool should receive.
 CASES = [
@@ -64,11 +57,17 @@ def make_tool(received):
         page: int | None = 1,
         order: Literal["old", "new"] = "old",
     ) -> str:
-        values = query, limit, exact, tags, span and span.model_dump(), page, order
+        """Search."""
+        values = query, limit, exact, tags, span.model_dump() if isinstance(span, Span) else span, page, order
         received.append(dict(zip(DEFAULTS, values, strict=True)))
         return "found"
 
     return search
+
+
+def concerns_one_value(sent):
+    """An annotation sees one parameter's value, and not an envelope around all of them."""
+    return sent.keys() <= DEFAULTS.keys()
 
 
 def score(driver, decorate, options):
@@ -76,7 +75,8 @@ def score(driver, decorate, options):
     right = wrong = 0
     for sent, meant in CASES:
         received = []
-        driver({"search": decorate(make_tool(received))}, [("search", sent)], options)
+        with suppress(CoercionError):  # Under ADK alone, a refusal by the function ends the run.
+            driver({"search": decorate(make_tool(received))}, [("search", sent)], options)
         is_right = not received if meant is REFUSED else same(received, [DEFAULTS | meant])
         right += is_right
         wrong += bool(received) and not is_right
@@ -97,16 +97,15 @@ def slowdown(driver):
 
 def main():
     logging.disable()
-    print("| Framework | Alone | With `@coerced` only | With the adapter | Time of a clean turn |")
-    print("|---|---|---|---|---|")
-    for title, (setup, package) in FRAMEWORKS.items():
-        driver = SETUPS[setup][1]
-        scores = (
-            score(driver, lambda tool: tool, None),
-            score(driver, coerced, None),
-            score(driver, lambda tool: tool, {}),
-        )
-        print(f"| {title} {version(package)} | {' | '.join(scores)} | {slowdown(driver)} |")
+    print(
+        "| Framework | Alone | `@coerced` | `@coerced(framework=True)` | With the adapter | Its time for a clean turn |"
+    )
+    print("|---|---|---|---|---|---|")
+    for title in filter(is_installed, FRAMEWORKS):
+        package, _, driver = FRAMEWORKS[title]
+        cells = [score(driver, decorate, None) for decorate in (lambda tool: tool, coerced, coerced(framework=True))]
+        cells += [score(driver, lambda tool: tool, {}), slowdown(driver)] if title in WITH_ADAPTERS else ["", ""]
+        print(f"| {title.rstrip(' 12')} {version(package)} | {' | '.join(cells)} |")
     print(f"\n{len(CASES)} calls; Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")
 
 

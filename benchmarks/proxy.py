@@ -62,11 +62,11 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         cases = {
             "Clean": (CLEAN, {}),
-            "Three values mended": (QUOTED, {}),
-            "Mended, with `--log`": (QUOTED, {"options": ["--log", str(Path(folder) / "calls.jsonl")]}),
+            "Three values converted": (QUOTED, {}),
+            "Converted, with `--log`": (QUOTED, {"options": ["--log", str(Path(folder) / "calls.jsonl")]}),
             "Refused": ({**CLEAN, "limit": "many"}, {"expect": b'"isError": true'}),
-            "Mended, 2026-07-28, list still fresh": (QUOTED, {"meta": ENVELOPE}),
-            "Mended, 2026-07-28, `ttlMs` of 0": (QUOTED, {"meta": ENVELOPE, "ttl": 0}),
+            "Converted, 2026-07-28, list still fresh": (QUOTED, {"meta": ENVELOPE}),
+            "Converted, 2026-07-28, `ttlMs` of 0": (QUOTED, {"meta": ENVELOPE, "ttl": 0}),
             "Clean, 5 MB of text": ({**CLEAN, "query": "x" * 5_000_000}, {"calls": 2}),
         }
         for label, (arguments, settings) in cases.items():

@@ -1,6 +1,6 @@
-"""The cost of a call beside its peers, of compiling and importing, and of growing input.
+"""The cost of recorded and made-up calls beside their peers, of compiling and importing, and of growing input.
 
-python -m benchmarks.speed
+TOOL_ARG_COERCE_CORPUS=... python -m benchmarks.speed [recorded] [calls] [decorator] [start-up] [growth]
 """
 
 import itertools
@@ -10,14 +10,19 @@ import subprocess
 import sys
 import tempfile
 import tracemalloc
+from collections import Counter
+from contextlib import suppress
+from typing import Annotated, Literal
 
 import json_repair
 import jsonschema
 import jsonschema_rs
 import msgspec
-from pydantic import TypeAdapter, validate_call
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError, validate_call
 from typing_extensions import TypedDict
 
+from benchmarks import accuracy
+from benchmarks.scoring import corpus_rows
 from benchmarks.timing import best_times, describe_setup
 from tool_arg_coerce import Coercer, CoercionError, coerce_args, coerced
 
@@ -26,6 +31,22 @@ class Flat(TypedDict):
     limit: int
     ratio: float
     enabled: bool
+
+
+class Tagged(TypedDict):
+    limit: int
+    enabled: bool
+    tags: list[str]
+
+
+class Circle(BaseModel):
+    kind: Literal["circle"]
+    radius: float
+
+
+class Square(BaseModel):
+    kind: Literal["square"]
+    side: float
 
 
 class Row(TypedDict):
@@ -45,11 +66,16 @@ def record(**types):
     return {"type": "object", "properties": properties, "required": list(types)}
 
 
+# Recorded calls are timed a few at a time, so that the processor's cache stays warm and an interruption spoils little.
+BATCH = 20
+
 FLAT = record(limit="integer", ratio="number", enabled="boolean")
 ROW = record(id="integer", name="string", price="number", qty="integer", active="boolean")
 NESTED = record(rows={"type": "array", "items": ROW})
+TAGS = record(limit="integer", enabled="boolean", tags={"type": "array", "items": {"type": "string"}})
 CLEAN = {"limit": 20, "ratio": 0.5, "enabled": True}
 DIRTY = {"limit": "20", "ratio": "0.5", "enabled": "true"}
+COMMAS = {"limit": "20", "enabled": "true", "tags": "ops,infra"}
 
 
 def rows(count, qty=lambda index: index):
@@ -59,6 +85,53 @@ def rows(count, qty=lambda index: index):
 
 def every_other_quoted(index):
     return str(index) if index % 2 else index
+
+
+def recorded_calls(rows, label):
+    """Each call that we accept, with its own coercer and adapter, as we are sent it and as pydantic is."""
+    compiled = {}
+    for row in rows:
+        if row["label"] != label:
+            continue
+        key = json.dumps(row["schema"])
+        if key not in compiled:
+            compiled[key] = Coercer(row["schema"]), TypeAdapter(accuracy.annotation(accuracy.standard(row["schema"])))
+        coercer, adapter = compiled[key]
+        with suppress(CoercionError):
+            result = coercer(row["args"])
+            if bool(result.coercions) == (label == "mistyped"):
+                yield coercer, row["args"], adapter, taken_by(adapter, row["args"], result.args)
+
+
+def taken_by(adapter, sent, coerced):
+    """Pydantic is timed on the coerced call where it would refuse the one that was sent."""
+    try:
+        adapter.validate_python(sent)
+    except ValidationError:
+        return coerced
+    return sent
+
+
+def print_recorded():
+    if not os.environ.get("TOOL_ARG_COERCE_CORPUS"):
+        print("The recorded calls are left out, since TOOL_ARG_COERCE_CORPUS is not set.")
+        return
+    rows = corpus_rows("recorded_calls.jsonl")
+    print("| Recorded calls | Calls | pydantic | Coercer | Multiple |\n|---|---|---|---|---|")
+    for title, label in [("Clean", "correct"), ("Mistyped", "mistyped")]:
+        calls = list(recorded_calls(rows, label))
+        for form, write, method in [("a dict", dict, "validate_python"), ("JSON text", json.dumps, "validate_json")]:
+            seconds = Counter()
+            for start in range(0, len(calls), BATCH):
+                batch = calls[start : start + BATCH]
+                names = {
+                    "ours": [(coercer, write(sent)) for coercer, sent, _, _ in batch],
+                    "theirs": [(getattr(adapter, method), write(taken)) for _, _, adapter, taken in batch],
+                }
+                statements = {name: f"for call, sent in {name}: call(sent)" for name in names}
+                seconds.update(best_times(statements, names, rounds=30, seconds_a_turn=0.0003))
+            ours, theirs = (seconds[name] / len(calls) * 1e6 for name in ("ours", "theirs"))
+            print(f"| {title}, as {form} | {len(calls)} | {theirs:.2f} µs | {ours:.2f} µs | {ours / theirs:.2f} |")
 
 
 def peers(schema, annotation, sent, meant):
@@ -82,14 +155,16 @@ def peers(schema, annotation, sent, meant):
         statements["msgspec"] = "decoder.decode(sent)"
         statements["json-repair"] = "json_repair.loads(sent, schema=schema)"
     else:
-        statements["pydantic"] = "adapter.validate_python(sent)"
-        statements["msgspec"] = "msgspec.convert(sent, annotation, strict=False)"
+        names["taken"] = taken_by(names["adapter"], sent, meant)
+        statements["pydantic"] = "adapter.validate_python(taken)"
+        if names["taken"] is sent:
+            statements["msgspec"] = "msgspec.convert(sent, annotation, strict=False)"
     assert all(eval(statement, names) == meant for statement in statements.values())
     statements["Coercer, records read"] = "coercer(sent).coercions"
     if sent == meant:
         statements["jsonschema"] = "python_validator.is_valid(sent)"
         statements["jsonschema-rs"] = "rust_validator.is_valid(sent)"
-    return best_times(statements, names)
+    return best_times(statements, names, rounds=300, seconds_a_turn=0.0005)
 
 
 def print_calls():
@@ -106,6 +181,7 @@ def print_calls():
     for label, *work in [
         ("Three arguments, clean", FLAT, Flat, CLEAN, CLEAN),
         ("Three arguments, all converted", FLAT, Flat, DIRTY, CLEAN),
+        (f"`{json.dumps(COMMAS)}`", TAGS, Tagged, COMMAS, {"limit": 20, "enabled": True, "tags": ["ops", "infra"]}),
         ("20 objects of 5 fields, clean", NESTED, Nested, rows(20), rows(20)),
         ("The same, a tenth of the leaves quoted", NESTED, Nested, rows(20, every_other_quoted), rows(20)),
         ("JSON text, three clean arguments", FLAT, Flat, json.dumps(CLEAN), CLEAN),
@@ -121,14 +197,18 @@ def print_decorator():
     def tool(limit: int, ratio: float, enabled: bool):
         return limit
 
-    names = {"ours": coerced(tool), "theirs": validate_call(tool), "CLEAN": CLEAN, "DIRTY": DIRTY}
-    print("\n| Multiple of `validate_call` | validate_call | @coerced |\n|---|---|---|")
-    for label, call in [
-        ("Clean, by keyword", "(**CLEAN)"),
-        ("Clean, by position", "(20, 0.5, True)"),
-        ("All three converted", "(**DIRTY)"),
+    def draw(shape: Annotated[Circle | Square, Field(discriminator="kind")], layer: int = 0):
+        return layer
+
+    print("| Multiple of `validate_call` | validate_call | @coerced |\n|---|---|---|")
+    for label, function, call, sent in [
+        ("Clean, by keyword", tool, "(**sent)", CLEAN),
+        ("Clean, by position", tool, "(20, 0.5, True)", None),
+        ("All three converted", tool, "(**sent)", DIRTY),
+        ("Clean, with a tagged union", draw, "(**sent)", {"shape": {"kind": "square", "side": 2.5}, "layer": 1}),
     ]:
-        times = best_times({name: name + call for name in ("ours", "theirs")}, names)
+        names = {"ours": coerced(function), "theirs": validate_call(function), "sent": sent}
+        times = best_times({name: name + call for name in ("ours", "theirs")}, names, 300, 0.0005)
         print(f"| {label} | {times['theirs'] * 1e6:.2f} µs | {times['ours'] / times['theirs']:.2f} |")
 
 
@@ -140,8 +220,9 @@ def print_start_up():
         schema = record(**{f"{unseen}_{n}": ("integer", "string", "boolean")[n % 3] for n in range(10)})
         Coercer(schema)(dict.fromkeys(schema["required"], "1"))
 
-    seconds = best_times({"compile": "run()"}, {"run": compile_and_convert})["compile"]
-    print(f"\nCompiling ten properties, and converting a first call: {seconds * 1e3:.2f} ms")
+    seconds = best_times({"compile": "run()"}, {"run": compile_and_convert}, 300, 0)["compile"]
+    print("| Start-up | Time |\n|---|---|")
+    print(f"| Compiling ten properties, and converting a first call | {seconds * 1e3:.2f} ms |")
 
     programs = {
         "ours": "from tool_arg_coerce import Coercer; Coercer({'n': 'integer'})({'n': 1})",
@@ -150,11 +231,11 @@ def print_start_up():
     best = dict.fromkeys(programs, float("inf"))
     with tempfile.TemporaryDirectory() as folder:  # for bytecode, which an installed package has
         environment = {**os.environ, "PYTHONPYCACHEPREFIX": folder, "PYTHONDONTWRITEBYTECODE": ""}
-        for _, (name, program) in itertools.product(range(60), programs.items()):
-            timed = f"import time; start = time.perf_counter(); {program}; print(time.perf_counter() - start)"
+        for _, (name, program) in itertools.product(range(25), programs.items()):
+            timed = f"import time; start = time.process_time(); {program}; print(time.process_time() - start)"
             best[name] = min(best[name], float(subprocess.check_output([sys.executable, "-c", timed], env=environment)))
     ratio = best["ours"] / best["pydantic"]
-    print(f"Importing and a first call: {best['ours'] * 1e3:.0f} ms, {ratio:.2f} times pydantic and its first adapter")
+    print(f"| Importing and a first call | {best['ours'] * 1e3:.0f} ms, {ratio:.2f} times that of pydantic alone |")
 
 
 def print_growth():
@@ -173,7 +254,7 @@ def print_growth():
         tracemalloc.stop()
         return peak
 
-    print("\n| Time and peak memory for each object | 20 objects | 200 | 2,000 |\n|---|---|---|---|")
+    print("| Time and peak memory for each object | 20 objects | 200 | 2,000 |\n|---|---|---|---|")
     for label, make in [
         ("Clean", rows),
         ("A tenth of the leaves quoted", lambda count: rows(count, every_other_quoted)),
@@ -186,9 +267,17 @@ def print_growth():
         print(f"| {label} | {' | '.join(cells)} |")
 
 
+PARTS = {
+    "recorded": print_recorded,
+    "calls": print_calls,
+    "decorator": print_decorator,
+    "start-up": print_start_up,
+    "growth": print_growth,
+}
+
 if __name__ == "__main__":
-    print(describe_setup("pydantic", "msgspec", "jsonschema", "jsonschema-rs", "json-repair"), end="\n\n")
-    print_calls()
-    print_decorator()
-    print_start_up()
-    print_growth()
+    chosen = [PARTS.get(name) or sys.exit(f"The parts are {', '.join(PARTS)}.") for name in sys.argv[1:] or PARTS]
+    print(describe_setup("pydantic", "msgspec", "jsonschema", "jsonschema-rs", "json-repair"))
+    for part in chosen:
+        print()
+        part()

@@ -13,7 +13,7 @@ from collections import Counter
 from importlib.util import find_spec
 
 from benchmarks.scoring import corpus_rows, is_accepted
-from tests.text.samples import HOSTILE, TOOLS, WRITERS, outcome
+from tests.text.samples import DENSEST, HOSTILE, TOOLS, WRITERS, cut, follow, outcome, whole
 
 ARGS = {"port": "Brest", "days": 2, "metric": True}
 PROSE = "High water at Brest is at 06:42 and 19:05 today, and the range is about six metres.\n" * 5
@@ -81,17 +81,42 @@ def print_cost():
     print()
 
 
-def print_growth(shown=4):
+def print_growth(shown=5):
+    texts = HOSTILE | DENSEST
+
     def seconds(start, piece, size):
         text = start + piece * (size // len(piece))
-        return best(lambda: outcome(text), 1, 2)
+        return best(lambda: whole(text), 1, 1)
 
-    times = {name: [seconds(*parts, size) for size in (2**18, 2**20)] for name, parts in HOSTILE.items()}
-    slowest = sorted(times, key=lambda name: -times[name][1])[:shown]
-    print("| Text | 256 kB | 1 MB | Ratio (4 is linear) |\n|---|---|---|---|")
-    for name in dict.fromkeys([*slowest, "unclosed markers", "unclosed brackets", "prose"]):
+    # The rounds are interleaved, so that a busy spell of the machine does not fall on one text alone.
+    rounds = [{name: [seconds(*parts, n) for n in (2**20, 2**22)] for name, parts in texts.items()} for _ in range(2)]
+    times = {name: [min(each[name][index] for each in rounds) for index in (0, 1)] for name in texts}
+    slowest = sorted(times, key=lambda name: -times[name][0])[:shown]
+    print(f"| Text, of {len(texts)} | 1 MB | 4 MB | Ratio (4 is linear) |\n|---|---|---|---|")
+    for name in dict.fromkeys([*slowest, "empty calls", "a broken list on each line", "unclosed markers", "prose"]):
         small, large = times[name]
-        print(f"| {name} | {small * 1e3:.1f} ms | {large * 1e3:.1f} ms | {large / small:.1f} |")
+        print(f"| {name} | {small * 1e3:,.0f} ms | {large * 1e3:,.0f} ms | {large / small:.1f} |")
+    print()
+
+
+def print_streams():
+    """A file written through one call, and the same as prose, in deltas of four characters."""
+    line = '    print("High water is at six, or so.")\n'
+    writers = {
+        "a `hermes` call": lambda body: WRITERS["hermes"]("save_note", {"body": body}),
+        "a `qwen_xml` call": lambda body: WRITERS["qwen_xml"]("save_note", {"body": body}),
+        "reasoning": lambda body: f"<think>{body}</think>",
+        "empty calls": lambda body: "lookup()\n" * (len(body) // 9),
+        "prose": lambda body: PROSE * (len(body) // len(PROSE)),
+    }
+    print("| Stream | 16 kB | 160 kB | 1.6 MB | Last ratio (10 is linear) | Each delta |\n" + "|---" * 6 + "|")
+    for name, write in writers.items():
+        times = []
+        for scale in (1, 10, 100):
+            deltas = cut(write(line * (16_000 * scale // len(line))), 4)
+            times.append(best(lambda: follow(deltas), 1, 1 if scale == 100 else 3))  # noqa: B023
+        cells = " | ".join(f"{each * 1e3:,.0f} ms" for each in times)
+        print(f"| {name} | {cells} | {times[2] / times[1]:.1f} | {times[2] / len(deltas) * 1e6:.0f} µs |")
 
 
 def main():
@@ -99,6 +124,7 @@ def main():
         print_accuracy()
     print_cost()
     print_growth()
+    print_streams()
 
 
 if __name__ == "__main__":

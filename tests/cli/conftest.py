@@ -31,7 +31,7 @@ def cli(capsys, monkeypatch, tmp_path):
         for name, content in files.items():
             data = content.encode() if isinstance(content, str) else content
             if name == "stdin":
-                monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
+                monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(data))))
             else:
                 (tmp_path / name).write_bytes(data)
         try:

@@ -6,9 +6,15 @@ from hypothesis import strategies as st
 
 from tests.cli.samples import CALLS, TOOLS, jsonl
 from tests.support import array, obj
-from tool_arg_coerce._cli.check import run as check_module
+from tool_arg_coerce._cli import check as check_module
 
-SCHEMA = obj(limit="integer", zip="string", ids=array("integer"), pin={"type": "string", "format": "password"})
+SCHEMA = obj(
+    limit="integer",
+    zip="string",
+    ids=array("integer"),
+    pin={"type": "string", "format": "password"},
+    owner={"type": ["string", "null"]},
+)
 DEFINITION = {"name": "search", "parameters": SCHEMA}
 ARGS = {"limit": "5"}
 OPENAI = {"id": "c", "type": "function", "function": {"name": "search", "arguments": json.dumps(ARGS)}}
@@ -97,6 +103,10 @@ def test_a_whole_reply_that_cannot_be_used(check, monkeypatch):
         (call({"limit": float("nan")}), "type"),
         (call('{"limit": 5'), "truncated"),
         ({"choices": [{"message": MESSAGE, "finish_reason": "length"}]}, "truncated"),
+        ({"choices": [{"message": MESSAGE, "finish_reason": "content_filter"}]}, "truncated"),
+        ({"response": {"choices": [{"text": TEXT, "finish_reason": "error"}]}}, "truncated"),
+        ({"role": "assistant", "tool_calls": [{"function": "search"}]}, "unknown_tool"),
+        ({"id": "c", "function": {"name": "search", "params": {"limit": 5}}}, "malformed"),
         (TEXT[:40], "truncated"),
         (call({}, "serch"), "unknown_tool"),
         (TEXT.replace("search", "serch"), "unknown_tool"),
@@ -129,6 +139,39 @@ def test_options(check):
     }
     assert check(calls, "--disable", "comma_list").code == 1
     assert check(calls, "--json", "--quiet").json["summary"]["converted"] == 1
+
+
+def test_the_inferred_rules_are_switched_off_together_and_a_name_wins(check):
+    calls = jsonl(call({"limit": "5"}), call({"ids": "1,2"}), call({"zip": 2134}))
+
+    def outcomes(*options):
+        return [line["outcome"] for line in check(calls, "--json", *options).lines[:-1]]
+
+    assert outcomes("--disable", "inferred") == ["converted", "refused", "refused"]
+    assert outcomes("--enable", "comma_list", "--disable", "inferred") == ["converted", "converted", "refused"]
+
+
+SUSPECT = jsonl(call({"limt": 5}), call({"owner": "null", "limit": "5"}), call({"limit": 5}))
+
+
+def test_warnings_are_shown_and_counted_but_refuse_nothing(check):
+    ran = check(SUSPECT)
+    assert ran.code == 0 and "line 3" not in ran.out
+    assert 'line 1: search clean\n  warning: limt: this undeclared key is close to "limit" (near_key)\n' in ran.out
+    assert "(text_to_integer)\n  warning: owner: " in ran.out
+    assert "2 calls with warnings: near_key 1, null_word 1\n" in ran.out
+    first, _, third, last = check(SUSPECT, "--json").lines
+    [warning] = first["warnings"]
+    assert (warning["path"], warning["code"], third["warnings"]) == (["limt"], "near_key", [])
+    assert (last["summary"]["warned"], last["summary"]["warnings"]) == (2, {"near_key": 1, "null_word": 1})
+
+
+def test_a_refused_warning_is_a_problem_and_no_longer_a_warning(check):
+    ran = check(SUSPECT, "--json", "--refuse", "near_key")
+    first, second, *_ = ran.lines
+    assert (ran.code, first["problems"][0]["code"], first["warnings"]) == (1, "near_key", [])
+    assert (second["outcome"], second["warnings"][0]["code"]) == ("converted", "null_word")
+    assert check(SUSPECT, "--json", "--quiet", "--refuse").json["summary"]["refused"] == 2
 
 
 def test_the_terminal_gets_no_secret_no_escape_and_no_flood(check):
@@ -200,3 +243,14 @@ def test_no_depth_of_nesting_is_a_crash(check):
     lines = [f'{{"name": "search", "{key}": {{"x": {each}}}}}\n' for each in nested for key in ("arguments", "odd")]
     summary = check("".join(lines), "--json").lines[-1]["summary"]
     assert summary["calls"] + summary["skipped"] == len(lines)
+
+
+def test_a_strict_tools_call_amid_prose_is_no_call(check):
+    reply = "I will look it up.\nsearch(limit=5)"
+    assert check(reply, "--text").out.startswith("1 call: 1 clean")
+    assert "no tool call found" in check(reply, "--text", "--strict", "search").err
+
+
+def test_its_json_has_no_constant_that_json_lacks(check):
+    printed = check('{"name": "search", "arguments": {"limit": 5, "other": NaN}}', "--json").out
+    assert json.loads(printed.splitlines()[0])["args"] == {"limit": 5, "other": "NaN"}

@@ -8,8 +8,9 @@ import pytest
 from tests.cli.samples import CALLS, LOG, SAMPLE, TOOLS
 from tests.monitoring.events import event
 from tool_arg_coerce import JsonlLog, __version__
-from tool_arg_coerce._cli import console
-from tool_arg_coerce._cli.report import run as report
+from tool_arg_coerce._base.wording.warnings import WARNING_CODES
+from tool_arg_coerce._cli import console, report
+from tool_arg_coerce._cli.flags import coercion_options, parse_flags
 
 MODULE = [sys.executable, "-m", "tool_arg_coerce"]
 
@@ -36,11 +37,40 @@ def test_version_and_help(cli):
         (["check", "--tools", TOOLS, LOG], "no tool call found"),
         (["check", "--tools", TOOLS, CALLS, "--strict", "search_order"], 'did you mean "search_orders"'),
         (["check", "--tools", TOOLS, CALLS, "--enable", "renames"], 'did you mean "rename"'),
+        (["check", "--tools", TOOLS, "--refuse", "markpu", CALLS], 'did you mean "markup"'),
+        (["check", "--tools", TOOLS, "--refuse=all,fromat", CALLS], 'did you mean "format"'),
+        (["proxy", "--disable", "infered", "--", "server"], 'did you mean "inferred"'),
+        (["proxy", "--refuse", "markpu", "--", "server"], 'did you mean "markup"'),
     ],
 )
 def test_a_mistake_exits_with_2_and_is_named(cli, arguments, message):
     ran = cli(*arguments)
     assert (ran.code, ran.out) == (2, "") and message in ran.err
+
+
+@pytest.mark.parametrize(
+    ("typed", "codes", "rest"),
+    [
+        ("check calls.jsonl", set(), "calls.jsonl"),
+        ("check --refuse calls.jsonl", WARNING_CODES, "calls.jsonl"),
+        ("check --refuse traffic more.jsonl", WARNING_CODES, "traffic more.jsonl"),
+        ("check --refuse -", WARNING_CODES, "-"),
+        ("check calls.jsonl --refuse", WARNING_CODES, "calls.jsonl"),
+        ("check --refuse all traffic", WARNING_CODES, "traffic"),
+        ("check --refuse markup traffic", {"markup"}, "traffic"),
+        ("check --refuse markup,escape --refuse=format traffic", {"markup", "escape", "format"}, "traffic"),
+        ("proxy --refuse -- server --refuse", WARNING_CODES, "server --refuse"),
+        ("proxy --refuse sh -c server --refuse", WARNING_CODES, "sh -c server --refuse"),
+        ("proxy --refuse markup ./server -- x", {"markup"}, "./server -- x"),
+        ("proxy -- server --refuse markup", set(), "server --refuse markup"),
+    ],
+)
+def test_refuse_takes_codes_but_never_a_file_or_a_command(typed, codes, rest, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "traffic").touch()
+    flags = parse_flags(typed.replace("check", "check --tools tools.json").split())
+    assert coercion_options(flags)["refuse"] == codes
+    assert (flags.calls if flags.command == "check" else flags.server) == rest.split()
 
 
 def test_a_real_process_reads_a_pipe_and_writes_to_a_narrow_terminal(tmp_path):

@@ -30,6 +30,8 @@ SAVED_AS = {
     "pretty array": lambda text: json.dumps(parsed(text), indent=2),
     "pretty records": lambda text: "\n".join(json.dumps(each, indent=2) for each in parsed(text)),
     "joined files": lambda text: "".join(f"\ufeff{json.dumps(each)}\n" for each in parsed(text)),
+    "NULs from a crash": lambda text: bytes(4096) + text.encode(),
+    "gzipped UTF-16": lambda text: gzip.compress(text.encode("utf-16")),
     "gzip": lambda text: gzip.compress(text[:50].encode()) + gzip.compress(text[50:].encode()),
 }
 

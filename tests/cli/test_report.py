@@ -10,6 +10,8 @@ import pytest
 from tests.cli.samples import LOG, jsonl, log_lines, log_of
 from tests.monitoring.events import event, fed, traffic
 from tool_arg_coerce import CoercionStats, JsonlLog
+from tool_arg_coerce._base.wording.warnings import WARNING_CODES
+from tool_arg_coerce._rules.table import RULES
 
 LINE = json.loads(log_of([event()]))
 
@@ -85,6 +87,8 @@ def test_a_steady_log_has_no_drift(cli):
         (event(converted=["a"]), 11, None),
         (event(refused=["a"], code="missing"), 20, "that it is required"),
         (event(refused=["a"], code="unknown_key"), 20, "does not declare it"),
+        (event(refused=["a"], code="near_key"), 20, "the name that the model sends"),
+        (event(refused=["a"], code="markup"), 40, None),
         (event(converted=["a"], rule="defaults"), 40, None),
         (event(refused=[()], code="truncated"), 40, None),
     ],
@@ -94,6 +98,14 @@ def test_when_the_description_is_blamed(cli, wrong, times, remedy):
         "fields"
     ]
     assert remedy in field["advice"] if remedy else field["advice"] is None
+
+
+def test_every_rule_and_warning_code_is_shown_by_name(cli):
+    events = [event(converted=[rule], rule=rule) for rule in RULES]
+    events += [event(refused=[code], code=code) for code in WARNING_CODES]
+    for each in events:
+        [name] = [entry.key for entry in (*each.coercions, *each.problems)]
+        assert f"  {name} 1\n" in cli("report", "log", log=log_of([each])).out
 
 
 def test_labels_are_counted_within_a_bound_and_select_calls(cli):

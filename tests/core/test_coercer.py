@@ -3,15 +3,19 @@
 import copy
 import gc
 import json
+import os
 import pickle
+import subprocess
+import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from pydantic import TypeAdapter
 
 from tests.support import array, obj, passes, refusal, same
 from tool_arg_coerce import Coercer, CoercionResult, coerce_args, coerced
-from tool_arg_coerce._compiled import cache
+from tool_arg_coerce._engine import cache
 
 
 def set_rate_limit(limit: int, enabled: bool = True):
@@ -109,3 +113,39 @@ def test_the_cache_keeps_no_function_alive(wrap):
     del tool
     gc.collect()
     assert reference() is None
+
+
+@pytest.mark.parametrize("options", [{}, {"labels": {}}])
+def test_the_cache_tells_a_boolean_keyword_from_a_number(options):
+    for bound, is_valid in ((False, True), (0, False), (False, True)):
+        assert passes(0, {"type": "integer", "minimum": 0, "exclusiveMinimum": bound}, **options) == is_valid
+    schema = {"type": "integer", "maximum": 5}
+    for bound, is_valid in ((True, True), (1, False)):
+        schema["exclusiveMaximum"] = bound
+        assert passes(3, schema, **options) == is_valid
+
+
+FORKING = """
+import os, signal, threading
+from tool_arg_coerce import coerce_value
+
+def compile_forever():
+    for index in range(10**9):
+        coerce_value(index, {"const": index})
+
+coerce_value(0, {"const": 0})
+threading.Thread(target=compile_forever, daemon=True).start()
+for index in range(40):
+    if not (child := os.fork()):
+        signal.alarm(20)
+        os._exit(coerce_value("0", {"type": "integer", "maximum": index}).value)
+    assert os.waitpid(child, 0)[1] == 0
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.skipif(
+    hasattr(vars(TypeAdapter).get("validator"), "lock"), reason="this pydantic takes a lock of its own, on this Python"
+)
+def test_a_child_that_is_forked_while_a_thread_compiles_can_compile():
+    assert subprocess.run([sys.executable, "-c", FORKING], capture_output=True, text=True).returncode == 0

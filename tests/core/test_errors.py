@@ -1,6 +1,7 @@
 import json
 import pickle
 import traceback
+from datetime import date, timedelta
 from decimal import Decimal
 from typing import Annotated
 from uuid import UUID
@@ -20,7 +21,7 @@ from pydantic import (
 from typing_extensions import TypedDict
 
 from tests.support import array, obj, refusal, replay
-from tool_arg_coerce import coerce_args, coerce_value
+from tool_arg_coerce import ParseError, Toolbox, coerce_args, coerce_value, parse_tool_calls
 
 SECRET = "hunter2"
 
@@ -39,10 +40,10 @@ def test_every_problem_is_listed_and_worded_for_the_model():
     ]
     assert error.feedback() == (
         "The call to walk was not run:\n"
-        "- depth: expected an integer (at most 10), got the integer 50. Send an allowed value.\n"
-        '- Id: expected a declared key, got the key "Id". Did you mean "id"?\n'
+        '- depth: expected an integer (at most 10), got the integer 50. Change "depth" to an integer (at most 10).\n'
+        '- Id: expected the key "id", got the key "Id". Did you mean "id"?\n'
         '- id: expected an integer, got nothing. It is required; you sent "Id", so use this name instead.\n'
-        "Send the whole call again with this corrected, and the other arguments as they were."
+        "Send the same call again, with only this corrected."
     )
     copy = pickle.loads(pickle.dumps(error))
     assert (copy.problems, copy.tool, str(copy)) == (error.problems, "walk", str(error))
@@ -52,7 +53,7 @@ def test_every_problem_is_listed_and_worded_for_the_model():
     ("schema", "sent", "line"),
     [
         ("boolean", "false", 'expected a boolean, got the string "false". Send false, without quotes.'),
-        ("string", 14, 'expected a string, got the integer 14. Send "14", in quotes.'),
+        ("string", 14, 'expected a string, got the integer 14. Send "x": "14", in quotes.'),
         (
             {"type": ["integer", "null"]},
             "None",
@@ -61,10 +62,10 @@ def test_every_problem_is_listed_and_worded_for_the_model():
         (
             array("string"),
             "a,b",
-            'expected an array of strings, got the string "a,b". Send ["a", "b"], as JSON and not as a string.',
+            'expected an array of strings, got the string "a,b". Send "x": ["a", "b"], as JSON and not as a string.',
         ),
-        (array("integer"), 5, "expected an array of integers, got the integer 5. Send [5]."),
-        ("integer", "five", 'expected an integer, got the string "five". Send a whole number, in digits alone.'),
+        (array("integer"), 5, 'expected an array of integers, got the integer 5. Send "x": [5].'),
+        ("integer", "500", 'expected an integer, got the string "500". Send "x": 500, without quotes.'),
     ],
 )
 def test_a_strict_refusal_says_what_to_send(schema, sent, line):
@@ -97,6 +98,7 @@ def test_a_strict_refusal_says_what_to_send(schema, sent, line):
         ({"type": "array", "contains": {"type": "null"}}, [1], "constraint", "at least 1 of the items are null"),
         ({"propertyNames": {"maxLength": 1}}, {"ab": 1}, "unknown_key", "a key that is a string (length at most 1)"),
         ({"not": {"const": 1}}, 1, "constraint", "does not rule out"),
+        ({"oneOf": [{"type": "integer"}, {"minimum": 0}]}, 1, "constraint", "fits exactly one"),
         ("integer", "\x1b[31m\n", "type", r'"\u001b[31m\n"'),
     ],
 )
@@ -104,6 +106,95 @@ def test_the_words_fit_the_fault(schema, sent, code, words):
     (problem,) = refusal(coerce_value, sent, schema).problems
     assert problem.code == code
     assert words in str(problem)
+
+
+PERSON = obj(["name"], name="string", phone="string")
+
+
+@pytest.mark.parametrize(
+    ("target", "sent", "hint"),
+    [
+        ("integer", "five", 'Change "x" to a plain JSON integer, with no quotes, words or units.'),
+        ("number", "5 km", 'Change "x" to a plain JSON number, with no quotes, words or units.'),
+        (array("boolean"), ["maybe"], "Change it to true or false, without quotes."),
+        ({"type": ["integer", "boolean"]}, "many", 'Change "x" to an integer or a boolean.'),
+        ({"enum": ["low", "high"]}, "urgent", 'Change "x" to one of "low", "high".'),
+        ({"enum": list(range(1000))}, -1, 'Change "x" to what is expected.'),
+        (PERSON, "Ana", 'Send "x": {"name": ...}.'),
+        ({"anyOf": [PERSON, {"type": "null"}]}, 7, 'Send "x": {"name": ...}.'),
+        (array(PERSON), 7, 'Send "x": [{"name": ...}].'),
+        (array(PERSON), [7], 'Send {"name": ...}.'),
+        (obj(low="integer", high="integer"), 7, 'Send "x": {"low": ..., "high": ...}.'),
+        (obj(**dict.fromkeys("abcdefgh", "string")), 7, '"f": ..., ...}.'),
+        ("object", 7, 'Change "x" to a JSON object, in braces.'),
+    ],
+)
+def test_a_hint_shows_the_shape_that_is_wanted(target, sent, hint):
+    (problem,) = refusal(coerce_args, {"x": sent}, obj(x=target)).problems
+    assert problem.hint.endswith(hint)
+
+
+@pytest.mark.parametrize(
+    ("annotation", "sent", "form"), [(date, "soon", "YYYY-MM-DD"), (timedelta | None, True, "PnDTnHnMnS")]
+)
+def test_a_format_is_shown_with_no_value_to_copy(annotation, sent, form):
+    (problem,) = refusal(coerce_args, {"x": sent}, {"x": annotation}).problems
+    assert form in problem.expected and "ISO 8601" in problem.hint
+    assert not any(map(str.isdigit, str(problem).replace("ISO 8601", "")))
+
+
+def test_a_problem_with_a_key_says_which_keys_are_wanted():
+    schema = {**obj(["to"], to=PERSON, note="string"), "additionalProperties": False}
+    assert list(map(str, refusal(coerce_args, {"phone": "1", "cc": "2"}, schema).problems)) == [
+        'phone: expected the key "to", got the key "phone". Move it inside "to": {"name": ..., "phone": ...}.',
+        'cc: expected only the keys "to", "note", got the key "cc". If you mean one of these, rename it.',
+        'to: expected an object, got nothing. It is required; send "to": {"name": ...}.',
+    ]
+
+
+@pytest.mark.parametrize(
+    ("sent", "known", "is_offered"),
+    [
+        ("CSV", "csv", True),
+        ("jpg", "jpeg", True),
+        ("titel", "title", True),
+        ("dryrun", "dry_run", True),
+        ("maxLimt", "max_limit", True),
+        ("weather", "get_weather", True),
+        ("unlock", "lock", False),
+        ("active", "inactive", False),
+        ("decrypt_file", "encrypt_file", False),
+        ("min_price", "max_price", False),
+        ("minimumAge", "maximum_age", False),
+        ("get_user", "set_user", False),
+        ("no_cache", "cache", False),
+        ("us-east-2", "us-east-1", False),
+        ("convert_usd_to_eur", "convert_eur_to_usd", False),
+    ],
+)
+def test_a_name_is_offered_for_a_slip_and_not_for_another_meaning(sent, known, is_offered):
+    box = Toolbox()
+    box.add(lambda: None, name=known)
+    with pytest.raises(ParseError) as unknown:
+        parse_tool_calls(f'<tool_call>{{"name": "{sent}", "arguments": {{}}}}</tool_call>', {known: {}})
+    said = [
+        refusal(coerce_value, sent, {"enum": [known, "z"]}).feedback(),
+        refusal(coerce_args, {sent: 1}, obj([known], **{known: "integer"}), extra="forbid").feedback(),
+        box.dispatch({"name": sent, "args": {}}).message["content"],
+        unknown.value.feedback(),
+    ]
+    assert [f'Did you mean "{known}"?' in each for each in said] == [is_offered] * len(said)
+    assert ("use this name instead" in said[1]) == is_offered
+    assert all(f'"{known}"' in each for each in said)
+
+
+def test_a_closed_map_says_what_its_keys_must_match():
+    schema = {"type": "object", "patternProperties": {"^x-": {}}, "additionalProperties": False}
+    assert refusal(coerce_value, {"y": 1}, schema).problems[0].expected == 'a key matching "^x-"'
+
+
+def test_a_real_type_says_what_it_wanted():
+    assert refusal(coerce_value, "x", UUID).problems[0].expected == "a valid UUID"
 
 
 def everything_said(error):
@@ -190,4 +281,4 @@ def test_odd_values_are_described_in_few_words():
     assert "got Infinity" in str(refusal(coerce_value, Decimal("Infinity"), "number"))
     assert "expected any value, got nothing" in str(refusal(coerce_args, {}, {"required": ["a"]}))
     long_list = json.dumps(list(range(200)))
-    assert refusal(coerce_value, long_list, "array", strict=True).problems[0].hint.startswith("Send a JSON array")
+    assert refusal(coerce_value, long_list, "array", strict=True).problems[0].hint.startswith("Change it to a JSON")

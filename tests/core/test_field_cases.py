@@ -27,3 +27,8 @@ def test_a_case_from_the_field_gives_its_answer(case):
     check(case, case["expect"])
     if "option" in case:
         check(case, case["with_option"], **{case["option"]: True})
+
+
+@pytest.mark.parametrize("case", read_jsonl(DATA / "misread_arguments.jsonl"), ids=lambda case: case["id"])
+def test_a_case_that_was_once_misread_gives_its_answer(case):
+    check(case, case["expect"], **case.get("options", {}))

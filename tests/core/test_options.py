@@ -89,6 +89,30 @@ def test_prefer_json(sent, meant):
     assert coerce_value(sent, schema, rules={"prefer_json": True}, strict=True).value == sent
 
 
+@pytest.mark.parametrize(
+    "sent", [{"b": "yes"}, {"s": 1}, {"v": "a"}, {"v": "a,b"}, {"b": None}, {"s": ["a"]}, [{"s": "a"}]]
+)
+def test_the_inferred_rules_are_switched_off_together(sent):
+    schema = obj(b="boolean", s="string", v=array("string"))
+    assert coerce_args(sent, schema, rules={"inferred": True}).coercions
+    refusal(coerce_args, sent, schema, rules={"inferred": False})
+    assert coerce_args({"b": "true", "v": '["a"]'}, schema, rules={"inferred": False}) == {"b": True, "v": ["a"]}
+
+
+def test_a_rule_by_name_wins_over_the_switch_for_inferred_ones():
+    def tool(tags: list[str], force: bool = False):
+        return tags
+
+    off, on = {"inferred": False}, {"comma_list": True}
+    for first, second in ((off, on), (on, off), ({**on, **off}, {}), ({**off, **on}, {})):
+        layered = coerced(coerced(tool, rules=first), rules=second)
+        assert layered("a,b") == ["a", "b"]
+        refusal(layered, [], force="yes")
+    refusal(coerce_value, "a,b", array("string"), rules={"comma_list": False, "inferred": True})
+    refusal(coerce_value, 1.5, "string", rules={"inferred": True})
+    assert coerce_args({"rateLimit": 1}, TOOL, rename=True, rules=off) == {"rate_limit": 1}
+
+
 def test_extra_applies_to_records_of_fields_and_not_to_maps():
     schema = obj(o={**obj(a="integer"), "additionalProperties": False}, free="object", m={"additionalProperties": MODE})
     sent = {"o": {"a": 1, "x": 2}, "free": {"x": 1}, "m": {"x": "safe"}, "y": 3}
@@ -119,6 +143,8 @@ def test_without_validation_types_and_required_keys_still_hold():
         ({"strcit": True}, TypeError, 'Unknown option "strcit"; did you mean "strict"'),
         ({"rules": {"coma_list": False}}, ValueError, 'did you mean "comma_list"'),
         ({"strict": {"rate_limt"}}, ValueError, 'did you mean "rate_limit"'),
+        ({"refuse": {"nearkey"}}, ValueError, 'did you mean "near_key"'),
+        ({"refuse": 1}, TypeError, "takes a boolean or warning codes"),
         ({"strict": 1}, TypeError, "takes a boolean or the names"),
         ({"validate": "no"}, TypeError, "takes a boolean"),
         ({"rules": {"comma_list": "no"}}, TypeError, "True or False"),

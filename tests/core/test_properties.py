@@ -1,17 +1,16 @@
 import copy
 import json
-from types import MappingProxyType
 
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from tests.core.strategies import CASES, OPTIONS, TYPED_CASES, TYPED_VALUES, VALUES
+from tests.core.strategies import CASES, OPTIONS, TYPED_VALUES, VALUES
 from tests.support import passes, replay, same
 from tool_arg_coerce import Coercer, CoercionError, SchemaError, coerce_args, coerce_value
-from tool_arg_coerce._compiled.boundary import Boundary
-from tool_arg_coerce._compiled.shapes.run import Faults, Run
+from tool_arg_coerce._engine.cache import compile_cached
+from tool_arg_coerce._engine.shapes.run import Faults, Run
 from tool_arg_coerce._rules.literal import LiteralReader, ReadError
 
 JSON = st.recursive(
@@ -96,24 +95,14 @@ def test_whole_calls_are_mended_or_refused(case, options):
 @given(CASES, OPTIONS)
 def test_the_fast_path_and_the_reasons_agree_with_the_tree(case, options):
     schema, value = case
-    pipeline = Boundary(schema, options, "value").pipeline
+    pipeline = compile_cached(schema, options, "value").pipeline
     run, faults = Run(), Faults()
-    pipeline.plan.root.check(value, (), run, faults)
+    pipeline.plan.root.find_faults(value, (), run, faults)
     if pipeline.is_clean(value):
-        assert pipeline.plan.root.mend(value, (), run) is value
+        assert pipeline.plan.root.coerce(value, (), run) is value
         assert (run.records, faults) == ([], [])
     if "validate" not in options and "extra" not in options:
         assert bool(faults) != is_valid(value, schema)
-
-
-@given(CASES | TYPED_CASES, OPTIONS)
-def test_the_quick_repair_does_what_the_shapes_do(case, options):
-    schema, value = case
-    coercer = Coercer({"properties": {"a": schema, "b": {"type": "integer"}}}, **options)
-    sent = {"a": quoted(value), "b": "1"}
-    quick, full = outcome(coercer, sent), outcome(coercer, MappingProxyType(sent))  # only a dict is tried quickly
-    assert json.dumps(quick) == json.dumps(full)
-    assert quick is None or quick.coercions == full.coercions
 
 
 @given(TYPED_VALUES, st.data())

@@ -12,6 +12,7 @@ from uuid import UUID
 
 import pytest
 from pydantic import (
+    VERSION,
     AfterValidator,
     AliasChoices,
     AliasPath,
@@ -33,8 +34,8 @@ from pydantic import (
 from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypedDict
 
-from tests.support import problems, refusal
-from tool_arg_coerce import Coercer, SchemaError, coerce_args, coerce_value, coerced
+from tests.support import obj, problems, refusal, same
+from tool_arg_coerce import Coercer, SchemaError, Toolbox, coerce_args, coerce_value, coerced, parse_tool_call
 
 ID = "0f8fad5b-d9cb-469f-a165-70867728950e"
 
@@ -260,7 +261,7 @@ def test_a_before_validator_may_take_more_than_the_schema_shows():
     assert tool_for(Annotated[complex, PlainValidator(complex)])("1j") == 1j
     for sent in (True, "1_000", "two"):
         refusal(tool_for(size | None), sent)
-    refusal(tool_for(size, strict=True), "2k")
+    assert tool_for(size, strict=True)("2k") == 2000
     refusal(tool_for(Annotated[date, BeforeValidator(lambda v: v)]), 1577923200)
     refusal(tool_for(Annotated[set[int], BeforeValidator(lambda v: v)]), [1, 1])
 
@@ -463,3 +464,76 @@ def test_less_usual_annotations():
     assert tool_for(dict[str, float] | None)(None) is None
     assert tool_for(list[date] | str)("\ud800") == "\ud800"
     assert Coercer({"a": re.Match | io.StringIO}).schema["properties"] == {}
+
+
+def paged(
+    query: str,
+    limit: int = Field(10, le=50),
+    tags: list[str] = Field(default_factory=list),  # noqa: B008
+    day: date = Field("2030-01-02", validate_default=True),  # noqa: B008
+    token: SkipJsonSchema[str] = Field("none"),  # noqa: B008
+    stream: io.StringIO | None = Field(None),  # noqa: B008
+    *,
+    page: Annotated[int, Field(default=1)],
+    plain: int = 3,
+):
+    return query, limit, tags, day, token, stream, page, plain
+
+
+def test_no_field_reaches_a_function_in_place_of_its_default():
+    meant = ("q", 10, [], date(2030, 1, 2), "none", None, 1, 3)
+    result = coerce_args({"query": "q"}, fn=paged)
+    assert paged(**result) == coerced(paged)("q") == meant
+    assert paged(**coerce_args({"query": "q", "limit": None}, fn=paged, defaults=True)) == meant
+    assert "plain" not in result and not result.coercions
+    assert result["tags"] is not coerce_args({"query": "q"}, fn=paged)["tags"]
+    assert coerced(paged)("q", token="mine")[4] == "mine"
+
+
+@pytest.mark.skipif(tuple(map(int, VERSION.split(".")[:2])) < (2, 10), reason="such factories came with pydantic 2.10")
+def test_a_default_factory_is_given_the_arguments_before_it():
+    def book(
+        start: date,
+        nights: int = 2,
+        end: date = Field(default_factory=lambda data: data["start"] + timedelta(data["nights"])),  # noqa: B008
+        label: str = Field(default_factory=lambda data: f"until {data['end']}"),
+    ):
+        return label
+
+    assert coerced(book)("2030-01-02") == "until 2030-01-04"
+    assert coerced(book)(start="2030-01-02", end="2030-02-01") == "until 2030-02-01"
+    for options in ({}, {"defaults": True}):
+        assert book(**coerce_args({"start": "2030-01-02", "nights": "1"}, fn=book, **options)) == "until 2030-01-03"
+
+
+ROUNDED = ["1.000000000000000001", "0.99999999999999999999", "1000000000000000001e-18", "1234567890123456.01"]
+
+
+@pytest.mark.parametrize("annotation", [Decimal, int, Literal[1], Annotated[Decimal, BeforeValidator(lambda v: v)]])
+@pytest.mark.parametrize("number", ROUNDED)
+def test_a_number_in_text_that_a_float_would_round_is_no_decimal_and_no_integer(number, annotation):
+    def tool(one: annotation = 1, many: list[annotation] = ()): ...
+
+    for sent in (f'{{"one": {number}}}', f"{{'one': {number},}}", {"many": f"[{number}]"}, f'{{"many": {number}}}'):
+        assert refusal(coerce_args, sent, fn=tool).problems[0].code == "type"
+    assert number in str(refusal(coerce_args, f'{{"one": {number}}}', fn=tool, strict=True))
+    for reply in (f'{{"name": "tool", "arguments": {{"one": {number}}}}}', f"[tool(one={number})]"):
+        refusal(coerce_args, parse_tool_call(reply, [tool])["args"], fn=tool)
+    for schema in (None, obj(one={"type": ["number", "string"]}, many="array")):
+        box = Toolbox()
+        box.add(tool, schema=schema)
+        call = {"name": "tool", "arguments": f'{{"one": {number}}}'}
+        assert box.dispatch({"type": "function", "function": call}).refused
+
+
+@pytest.mark.parametrize("number", ROUNDED)
+def test_a_float_may_be_rounded(number):
+    for target in ({"x": float, "rest": list}, {"x": "number", "rest": "array"}):
+        for sent in (f'{{"x": {number}, "rest": [{number}]}}', {"x": number, "rest": f"[{number}]"}):
+            assert same(coerce_args(sent, target).args, {"x": float(number), "rest": [float(number)]})
+
+
+def test_a_long_number_that_loses_nothing_is_kept():
+    sent = '{"a": 1.500000000000000000, "b": 2.000000000000000000, "c": "1.000000000000000001"}'
+    meant = {"a": Decimal("1.5"), "b": 2, "c": Decimal("1.000000000000000001")}
+    assert same(coerce_args(sent, {"a": Decimal, "b": int, "c": Decimal}).args, meant)

@@ -4,7 +4,7 @@ import types
 
 import pytest
 
-from tests.support import array, obj, problems, refusal
+from tests.support import array, obj, problems, refusal, replay
 from tool_arg_coerce import coerce_args
 
 SCHEMA = obj(["a"], a="integer")
@@ -69,7 +69,7 @@ def test_lax_mode_repairs_text_with_a_record(sent, meant):
             for each in ('{"a": 1}{"a": 2}', '{"a": 1, "a": 2}', '{"a": 1, "a": true}', '{"a": NaN}')
         ],
         *[(each, "malformed") for each in (r'{"a": "D:\Data"}', '{"a": 1}, "b": 2}', '{"a": 1}{}', "hello", '{"a" 1}')],
-        *[(each, "type") for each in ("5", "[1]", 5, [{"a": 1}], True, object())],
+        *[(each, "type") for each in ("5", "[1]", 5, [{"a": 1}, {"a": 2}], True, object())],
     ],
 )
 def test_what_is_not_one_whole_object_is_refused(sent, code):
@@ -122,18 +122,119 @@ def test_a_wrapper_is_added_or_taken_off_once():
     assert problems(coerce_args, {"order": 7}, WRAPPED, strict={"request"}) == [("request", "missing")]
 
 
+def test_a_stray_key_is_not_moved_into_the_wrapper():
+    sent = {"order": 7, "dry_run": True}
+    assert problems(coerce_args, sent, WRAPPED) == [("request", "missing")]
+    assert coerce_args(sent, WRAPPED, extra="drop") == {"request": {"order": 7}}
+    assert coerce_args({"order": 7, "PARAMS": {}}, WRAPPED, rename=True) == {"request": {"order": 7, "params": {}}}
+    counts = obj(["counts"], counts={**obj(total="integer"), "additionalProperties": {"type": "integer"}})
+    assert coerce_args({"total": 2, "red": 1}, counts) == {"counts": {"total": 2, "red": 1}}
+
+
 @pytest.mark.parametrize(
-    ("schema", "sent", "expected"),
+    ("sent", "rules"),
     [
-        (obj(a={"type": ["string", "null"]}), {"a": "null"}, [("a", "null_word")]),
-        (obj(a=array({"type": ["string", "array"]})), {"a": ["x", "[1]"]}, [("a[1]", "container_text")]),
-        (OPEN, {"arguments": {"a": 1}}, [("arguments", "envelope")]),
-        (obj(o={"anyOf": [obj(limit="integer"), {"type": "null"}]}), {"o": {"limt": 1}}, [("o.limt", "near_key")]),
-        (obj(a={"type": ["string", "null"]}, b="string"), {"a": "", "b": "null", "other": 1}, []),
+        ([{"a": 1}], ["only_item"]),
+        (b'[{"a": 1}]', ["only_item"]),
+        ("```json\n[{'a': 1}]\n```", ["text_to_container", "only_item"]),
+        ([{"arguments": {"a": 1}}], ["only_item", "unwrap_envelope"]),
     ],
 )
-def test_suspicious_input_is_kept_with_a_warning(schema, sent, expected):
-    result = coerce_args(sent, schema)
-    assert result == sent
-    assert [(each.key, each.code) for each in result.warnings] == expected
-    assert all(str(each).startswith(each.key + ": ") for each in result.warnings)
+def test_an_object_alone_in_a_list_is_the_arguments(sent, rules):
+    result = coerce_args(sent, SCHEMA)
+    assert (result, [each.rule for each in result.coercions]) == ({"a": 1}, rules)
+    assert problems(coerce_args, sent, SCHEMA, strict=True) == [("", "type")]
+
+
+def test_a_row_that_was_meant_for_a_parameter_is_not_the_arguments():
+    assert problems(coerce_args, [{"id": 1}], obj(rows=array(obj(id="integer")))) == [("", "type")]
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        {"type": "dict", "properties": {"a": "1"}},
+        {"type": "object", "title": "Find", "required": ["a"], "additionalProperties": False, "properties": {"a": 1}},
+        {"required": ["a"], "properties": {"a": 1}},
+        {"type": "object", "properties": '{"a": 1}'},
+        '{"type": "object", "properties": {"a": 1}}',
+    ],
+)
+def test_values_are_taken_from_an_echoed_schema_at_any_depth(sent):
+    assert coerce_args(sent, SCHEMA) == coerce_args({"arguments": sent}, SCHEMA) == {"a": 1}
+    assert coerce_args({"o": [sent]}, obj(o=array(SCHEMA))) == {"o": [{"a": 1}]}
+    refusal(coerce_args, sent, SCHEMA, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("schema", "sent"),
+    [
+        (SCHEMA, {"type": "Feature", "properties": {"a": 1}}),
+        (SCHEMA, {"type": "object", "properties": {"a": 1}, "dry_run": True}),
+        (obj(["a"], a="integer", title="string"), {"type": "object", "title": "Rex", "properties": {"a": 1}}),
+        (obj(["a"], a=OPEN), {"type": "object", "properties": {"a": OPEN}}),
+        (obj(["a"], a={}), {"properties": {"a": {"type": "string", "description": "A port"}}}),
+        (obj(["a"], a="string"), {"type": "object", "properties": {"a": "string"}}),
+    ],
+)
+def test_an_echo_is_refused_if_a_value_would_be_lost_or_a_schema_taken_for_one(schema, sent):
+    assert problems(coerce_args, sent, schema) == [("a", "missing")]
+
+
+def test_an_object_inside_an_echo_may_be_echoed_too():
+    sent = {"type": "object", "properties": {"where": {"type": "object", "properties": {"a": "1"}}}}
+    assert coerce_args(sent, obj(["where"], where=OPEN)) == {"where": {"a": 1}}
+
+
+STOPS = array(obj(["port"], port="string", nights="integer"))
+TRIP = obj(["stops"], stops=STOPS, crew={"anyOf": [OPEN, {"type": "null"}]}, notes="object", n="integer")
+OBAN = [{"port": "Oban"}]
+
+
+@pytest.mark.parametrize(
+    ("sent", "meant"),
+    [
+        *[
+            ({key: "Oban"}, {"stops": OBAN})
+            for key in ("stops[0].port", "stops.0.port", "stops[0][port]", "stops[0]['port']")
+        ],
+        (
+            {"stops[1]": {"port": "Mull"}, "n": "2", "stops[0].port": "Oban"},
+            {"stops": [*OBAN, {"port": "Mull"}], "n": 2},
+        ),
+        (
+            {"stops[0].port": "Oban", "crew.a": "3", "notes.7": "x"},
+            {"stops": OBAN, "crew": {"a": 3}, "notes": {"7": "x"}},
+        ),
+    ],
+)
+def test_flattened_keys_are_nested(sent, meant):
+    result = coerce_args(sent, TRIP)
+    assert list(result.items()) == list(meant.items())
+    assert (result.coercions[0].rule, replay(sent, result.coercions)) == ("nest_keys", meant)
+    assert coerce_args({"trip": sent}, obj(trip=TRIP)) == {"trip": meant}
+    for options in ({"strict": True}, {"strict": {"stops"}}, {"rules": {"nest_keys": False}}):
+        refusal(coerce_args, sent, TRIP, **options)
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        *[{key: "Oban"} for key in ("stops[1].port", "stops[00].port", "stops[-1].port", "stops.port", "stops[].port")],
+        {"stops[999999999].port": "Oban"},
+        {"stops[0].port": "Oban", "stops.0.port": "Mull"},
+        {"stops[0].port": "Oban", "stops[0]": {"port": "Mull"}},
+        {"stops[0].port": "Oban", "stops[0].nigths": 2},
+        {"stops[0].port": "Oban", "crew": {}, "crew.a": 1},
+        {"stops[0].port": "Oban", "notes.app.io": "x"},
+    ],
+)
+def test_flattened_keys_without_one_reading_are_refused(sent):
+    assert problems(coerce_args, sent, TRIP) == [("stops", "missing")]
+
+
+def test_a_flattened_key_is_nested_only_where_it_would_not_get_through():
+    sent = {"stops": [], "n": "1", "crew.a": 1}
+    assert coerce_args(sent, TRIP) == coerce_args(json.dumps(sent), TRIP) == {**sent, "n": 1}
+    nested = {"stops": [], "n": 1, "crew": {"a": 1}}
+    assert coerce_args(sent, {**TRIP, "additionalProperties": False}) == coerce_args(sent, TRIP, extra="drop") == nested

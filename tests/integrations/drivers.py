@@ -7,8 +7,10 @@ the framework alone). The frameworks are imported only when a driver runs.
 import asyncio
 import inspect
 import json
-from functools import partial
+from functools import partial, wraps
 from typing import NamedTuple
+
+import pytest
 
 
 class Reply(NamedTuple):
@@ -29,8 +31,12 @@ def mcp_turn(client, calls):
             call = getattr(client, "call_tool_mcp", client.call_tool)
             listed = await client.list_tools()
             results = await asyncio.gather(*(call(name, args) for name, args in calls))
-        replies = [Reply("".join(each.text for each in result.content), bool(result.is_error)) for result in results]
-        return Turn(replies, [tool.input_schema for tool in getattr(listed, "tools", listed)])
+        # By their names in the protocol, since mcp 1, under FastMCP 3, names the attributes otherwise.
+        results = [result.model_dump(by_alias=True) for result in results]
+        replies = [Reply("".join(part["text"] for part in each["content"]), bool(each["isError"])) for each in results]
+        return Turn(
+            replies, [tool.model_dump(by_alias=True)["inputSchema"] for tool in getattr(listed, "tools", listed)]
+        )
 
     return asyncio.run(turn())
 
@@ -140,7 +146,7 @@ def tool_node(functions, calls, options):
     return Turn(langchain_replies(state), [tool.args for tool in tools])
 
 
-def pydantic_ai_model(calls, advertised=None):
+def pydantic_ai_model(calls, advertised=None, **ending):
     from pydantic_ai import ModelResponse, TextPart, ToolCallPart
     from pydantic_ai.models.function import FunctionModel
 
@@ -148,7 +154,7 @@ def pydantic_ai_model(calls, advertised=None):
         if advertised is not None:
             advertised[:] = [tool.parameters_json_schema for tool in info.function_tools]
         parts = [ToolCallPart(name, args, f"call{index}") for index, (name, args) in enumerate(calls)]
-        return ModelResponse(parts if len(messages) == 1 else [TextPart("done")])
+        return ModelResponse(parts, **ending) if len(messages) == 1 else ModelResponse([TextPart("done")])
 
     return FunctionModel(answer)
 
@@ -201,7 +207,7 @@ def openai_agents(functions, calls, options):
     return Turn(openai_replies(result), [tool.params_json_schema for tool in tools])
 
 
-def anthropic_turn(tools, calls, is_async=False):
+def anthropic_turn(tools, calls, is_async=False, stop_reason="tool_use"):
     import anthropic
     import httpx2
 
@@ -210,7 +216,9 @@ def anthropic_turn(tools, calls, is_async=False):
     def answer(request):
         requests.append(json.loads(request.content))
         uses = [{"type": "tool_use", "id": f"call{i}", "name": n, "input": args} for i, (n, args) in enumerate(calls)]
-        content, reason = (uses, "tool_use") if len(requests) == 1 else ([{"type": "text", "text": "done"}], "end_turn")
+        content, reason = (
+            (uses, stop_reason) if len(requests) == 1 else ([{"type": "text", "text": "done"}], "end_turn")
+        )
         message = {"id": "m", "type": "message", "role": "assistant", "model": "scripted", "content": content}
         usage = {"input_tokens": 1, "output_tokens": 1}
         return httpx2.Response(200, json={**message, "stop_reason": reason, "usage": usage})
@@ -221,7 +229,7 @@ def anthropic_turn(tools, calls, is_async=False):
     done = client.beta.messages.tool_runner(model="scripted", max_tokens=9, messages=messages, tools=tools).until_done()
     if is_async:
         asyncio.run(done)
-    results = requests[-1]["messages"][-1]["content"]
+    results = requests[-1]["messages"][-1]["content"] if len(requests) > 1 else []
     return Turn([Reply(each["content"], each.get("is_error", False)) for each in results], requests[0]["tools"])
 
 
@@ -235,6 +243,120 @@ def anthropic(functions, calls, options):
     return anthropic_turn(tools if options is None else coerce_tools(tools, **options), calls, is_async)
 
 
+def adk_runner(tools, calls, plugins, advertised=None, **reply):
+    from google.adk import Agent
+    from google.adk.apps import App
+    from google.adk.models import BaseLlm, LlmResponse
+    from google.adk.runners import InMemoryRunner
+    from google.genai.types import Content, Part
+
+    class Scripted(BaseLlm):
+        async def generate_content_async(self, llm_request, stream=False):
+            if advertised is not None:
+                advertised[:] = [tool.model_dump() for tool in llm_request.config.tools]
+            if len(llm_request.contents) > 1:
+                yield LlmResponse(content=Content(role="model", parts=[Part(text="done")]))
+            else:
+                parts = [Part.from_function_call(name=name, args=args) for name, args in calls]
+                yield LlmResponse(content=Content(role="model", parts=parts), **reply)
+
+    agent = Agent(name="test", model=Scripted(model="scripted"), tools=tools)
+    runner = InMemoryRunner(app=App(name="test", root_agent=agent, plugins=plugins))
+    asyncio.run(runner.session_service.create_session(app_name="test", user_id="ann", session_id="1"))
+    return runner
+
+
+def adk_events(runner, **part):
+    from google.genai.types import Content, Part
+
+    async def events():
+        message = Content(role="user", parts=[Part(**part or {"text": "go"})])
+        return [event async for event in runner.run_async(user_id="ann", session_id="1", new_message=message)]
+
+    return asyncio.run(events())
+
+
+def adk_replies(events):
+    responses = [each.response for event in events for each in event.get_function_responses()]
+    return [Reply(str(each.get("error", each.get("result"))), "error" in each) for each in responses]
+
+
+def google_adk(functions, calls, options):
+    from google.adk.tools import FunctionTool
+
+    from tool_arg_coerce.integrations.google_adk import CoercionPlugin
+
+    tools = [FunctionTool(_named(function, name)) for name, function in functions.items()]
+    advertised = []
+    runner = adk_runner(tools, calls, [] if options is None else [CoercionPlugin(**options)], advertised)
+    return Turn(adk_replies(adk_events(runner)), advertised)
+
+
+def strands_agent(tools, calls, hooks, advertised=None, stop_reason="tool_use", **settings):
+    from strands import Agent
+    from strands.models import Model
+
+    class Scripted(Model):
+        update_config = structured_output = None
+
+        def get_config(self):
+            return {}
+
+        async def stream(self, messages, tool_specs=None, *args, **kwargs):
+            if advertised is not None:
+                advertised[:] = tool_specs
+            yield {"messageStart": {"role": "assistant"}}
+            if len(messages) > 1:
+                yield {"contentBlockDelta": {"delta": {"text": "done"}}}
+                yield {"contentBlockStop": {}}
+            for index, (name, sent) in enumerate(calls if len(messages) == 1 else ()):
+                yield {"contentBlockStart": {"start": {"toolUse": {"toolUseId": f"call{index}", "name": name}}}}
+                yield {"contentBlockDelta": {"delta": {"toolUse": {"input": _as_text(sent)}}}}
+                yield {"contentBlockStop": {}}
+            yield {"messageStop": {"stopReason": stop_reason if len(messages) == 1 else "end_turn"}}
+
+    return Agent(Scripted(), tools=tools, hooks=hooks, callback_handler=None, **settings)
+
+
+def strands_replies(agent):
+    results = [
+        block["toolResult"] for message in agent.messages for block in message["content"] if "toolResult" in block
+    ]
+    results.sort(key=lambda each: each["toolUseId"])
+    return [Reply(each["content"][0]["text"], each["status"] == "error") for each in results]
+
+
+def strands(functions, calls, options):
+    from strands import tool
+
+    from tool_arg_coerce.integrations.strands import CoercionHooks
+
+    typed = {"typed_input": True} if "typed_input" in inspect.signature(tool).parameters else {}
+    tools = [tool(function, name=name, **typed) for name, function in functions.items()]
+    if not typed and any(
+        "$defs" in str(each.tool_spec) and not hasattr(each.__wrapped__, "__wrapped__") for each in tools
+    ):
+        pytest.skip("this Strands gives a plain function dicts in place of its models")
+    advertised = []
+    agent = strands_agent(tools, calls, [] if options is None else [CoercionHooks(**options)], advertised)
+    agent("go")
+    return Turn(strands_replies(agent), advertised)
+
+
+def _named(function, name):
+    """ADK takes a tool's name from its function."""
+
+    def wrapper(**kwargs):
+        return function(**kwargs)
+
+    async def async_wrapper(**kwargs):
+        return await function(**kwargs)
+
+    named = wraps(function)(async_wrapper if inspect.iscoroutinefunction(function) else wrapper)
+    named.__name__ = name
+    return named
+
+
 def _any_async(functions):
     return any(map(inspect.iscoroutinefunction, functions.values()))
 
@@ -245,8 +367,8 @@ def _as_text(args):
 
 # By name: the module that a set-up needs, and its driver.
 SETUPS = {
-    "mcp": ("mcp", mcp),
-    "mcp-late": ("mcp", partial(mcp, is_late=True)),
+    "mcp": ("mcp.server.mcpserver", mcp),
+    "mcp-late": ("mcp.server.mcpserver", partial(mcp, is_late=True)),
     "fastmcp": ("fastmcp", fastmcp),
     "fastmcp-mounted": ("fastmcp", partial(fastmcp, layout="mounted")),
     "fastmcp-twice": ("fastmcp", partial(fastmcp, layout="twice")),
@@ -258,4 +380,6 @@ SETUPS = {
     "pydantic-ai-renamed": ("pydantic_ai", partial(pydantic_ai, renamed=True)),
     "openai-agents": ("agents", openai_agents),
     "anthropic": ("anthropic", anthropic),
+    "google-adk": ("google.adk", google_adk),
+    "strands": ("strands", strands),
 }

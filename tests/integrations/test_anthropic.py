@@ -83,3 +83,26 @@ def test_a_tool_that_a_context_manager_yields():
         yield run
 
     assert drivers.anthropic_turn(coerce_tools([count]), [("count", {"count": ["5"]})], True).replies == [("5", False)]
+
+
+@pytest.mark.parametrize("reason", ["max_tokens", "refusal", "brand_new"])
+def test_the_runner_itself_runs_no_call_of_a_reply_that_was_broken_off(reason):
+    events = []
+    tools = coerce_tools([beta_tool(delete)], on_call=events.append)
+    assert drivers.anthropic_turn(tools, [("delete", {"force": True})], stop_reason=reason).replies == events == []
+
+
+def test_a_schema_that_cannot_be_used_leaves_the_call_to_the_functions_own_check():
+    events = []
+
+    @coerced(framework=True, refuse=True, on_call=events.append)
+    def write(text: str, ids: list[int]):
+        """Write."""
+        return f"{text} {ids}"
+
+    (tool,) = coerce_tools(
+        [beta_tool(write, input_schema=obj(text={"$ref": "#/$defs/gone"}, ids="array"))], on_call=events.append
+    )
+    assert tool.call({"text": "a", "ids": "[1]"}) == "a [1]" and len(events) == 1
+    with pytest.raises(ValueError, match="Invalid arguments"):
+        tool.call({"text": 'a</parameter>\n<parameter name="dry_run">true', "ids": []})

@@ -3,41 +3,23 @@
 import asyncio
 import functools
 import threading
+from contextlib import suppress
 from datetime import date
 from typing import Annotated, Literal
 
 import pytest
-from pydantic import AfterValidator, BaseModel, BeforeValidator, StrictBool
+from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, StrictBool
+from typing_extensions import TypedDict
 
 from tests.integrations.drivers import SETUPS
-from tool_arg_coerce import coerced
+from tool_arg_coerce import ABSENT, Rule, coerced
 
-# These never show an adapter the function before it runs.
-HIDDEN = {"mcp-late", "fastmcp-mounted", "fastmcp-twice"}
 Cents = Annotated[int, AfterValidator(lambda amount: amount * 100)]
 
 
 class Line(BaseModel):
     sku: str
     qty: int = 1
-
-
-@pytest.fixture(params=SETUPS)
-def setup(request):
-    pytest.importorskip(SETUPS[request.param][0])
-    return request.param
-
-
-@pytest.fixture
-def run(setup):
-    """Calls one tool, advertised as `tool` whatever its function's name, with each of the arguments in one turn."""
-
-    def run(function, *calls, **options):
-        replies = SETUPS[setup][1]({"tool": function}, [("tool", args) for args in calls], options).replies
-        assert all(reply.is_error in (None, "was not run" in reply.text) for reply in replies), replies
-        return [reply.text for reply in replies]
-
-    return run
 
 
 def is_refusal(text, key):
@@ -80,6 +62,34 @@ def test_an_undeclared_key_never_vanishes_unasked(run):
     misspelt, enveloped = run(find, {"limt": 5}, {"arguments": {"limit": 5}})
     assert is_refusal(misspelt, "limt") and 'Did you mean "limit"?' in misspelt and enveloped == "limit 5"
     assert run(find, {"trace": "x"}, extra="drop") == ["limit 10"]
+
+
+class Age(TypedDict, total=False):
+    older_than_days: int
+
+
+def test_a_misspelt_key_of_a_typed_dict_does_not_vanish_either(run):
+    def purge(filter: Age, limit: int = 10) -> str:
+        return f"purged {filter}"
+
+    assert is_refusal(*run(purge, {"filter": {"olderThanDays": 90}}), "filter.olderThanDays")
+
+
+def test_a_validator_that_reads_the_earlier_arguments_gives_what_it_gives_without_the_adapter(setup):
+    def in_minor_units(amount, info):
+        return round(float(amount) * 10 ** info.data["digits"]) if isinstance(amount, str) else amount
+
+    def pay(
+        digits: Annotated[int, AfterValidator(abs)] = 2, amount: Annotated[int, BeforeValidator(in_minor_units)] = 0
+    ):
+        return f"paid {amount}"
+
+    calls = [("tool", {"amount": "12.00", "digits": -3}), ("tool", {"amount": "12.00"})]
+    replies = [reply.text for reply in SETUPS[setup][1]({"tool": pay}, calls, {}).replies]
+    # Some frameworks give a parameter's validator no data. It then fails, unless the value is converted for it.
+    with suppress(TypeError):
+        alone = [reply.text for reply in SETUPS[setup][1]({"tool": pay}, calls, None).replies]
+        assert replies == alone or alone != ["paid 12000", "paid 1200"]
 
 
 def test_advertised_schemas_stay_as_they_were(setup):
@@ -218,7 +228,7 @@ def test_a_decorator_that_retries_meets_the_same_answer(run):
 
 
 def test_parallel_calls_keep_their_own_arguments(run, setup):
-    meeting = threading.Barrier(1 if setup == "anthropic" else 3, timeout=10)  # its runner takes calls in turn
+    meeting = threading.Barrier(1 if setup in ("anthropic", "google-adk") else 3, timeout=10)  # these take turns
 
     def after_meeting(function):
         @functools.wraps(function)
@@ -233,10 +243,7 @@ def test_parallel_calls_keep_their_own_arguments(run, setup):
     def add(a: Cents, b: int) -> str:
         return f"= {a + b}"
 
-    third = {"a": 3, "b": "3" if setup in ("mcp-late", "fastmcp-mounted") else 3}
-    first, second, last = run(add, {"a": "1", "b": 1}, {"a": 2, "b": 2}, third)
-    assert (first, second) == ("= 101", "= 202")
-    assert last == "= 303" if third["b"] == 3 else is_refusal(last, "b")
+    assert run(add, {"a": "1", "b": 1}, {"a": 2, "b": 2}, {"a": 3, "b": 3}) == ["= 101", "= 202", "= 303"]
 
 
 def test_options_for_all_tools_apply_where_the_parameter_exists(setup):
@@ -285,6 +292,9 @@ def test_the_signatures_defaults_are_left_to_the_framework(run, setup):
 
 
 def test_without_an_adapter_coerced_comes_too_late(setup):
+    if setup in ("google-adk", "strands"):
+        pytest.skip("it runs no parameter's validators")
+
     @coerced(strict=True)
     def pay(amount: Cents, confirm: bool) -> str:
         return f"paid {amount}"
@@ -293,26 +303,85 @@ def test_without_an_adapter_coerced_comes_too_late(setup):
     assert reply.text == "paid 50000"
 
 
-def test_a_functions_own_renaming_applies_only_where_approvals_can_see_it(run, setup):
-    (text,) = run(coerced(search, rename=True), {"tags": [], "Exact": True})
-    assert is_refusal(text, "Exact") if setup in HIDDEN else text == "[] 10 True"
+def test_a_functions_own_renaming_applies(run):
+    assert run(coerced(search, rename=True), {"tags": [], "Exact": True}) == ["[] 10 True"]
 
 
-def test_a_strict_type_stays_strict(run, setup):
+def test_a_strict_type_stays_strict(run):
     def delete(force: StrictBool, depth: int) -> str:
         return f"deleted {depth}"
 
-    function = coerced(delete) if setup in HIDDEN - {"fastmcp-twice"} else delete
-    refused, done = run(function, {"force": "true", "depth": 1}, {"force": True, "depth": "1"})
+    refused, done = run(delete, {"force": "true", "depth": 1}, {"force": True, "depth": "1"})
     assert is_refusal(refused, "force") and done == "deleted 1"
 
 
-def test_a_validator_may_accept_more_than_the_schema_shows(run, setup):
+def test_a_validator_may_accept_more_than_the_schema_shows(run):
     def wait(seconds: Annotated[int, BeforeValidator(lambda text: int(str(text).removesuffix("s")))]) -> str:
         return f"waited {seconds}"
 
-    (text,) = run(wait, {"seconds": "5s"})
-    assert is_refusal(text, "seconds") if setup in HIDDEN else text == "waited 5"
+    assert run(wait, {"seconds": "5s"}) == ["waited 5"]
+
+
+def to_cents(amount):
+    return round(float(amount) * 100) if isinstance(amount, str) else amount
+
+
+class Payment(BaseModel):
+    cents: Annotated[int, BeforeValidator(to_cents)]
+
+
+@pytest.mark.parametrize("decorate", [coerced, lambda function: function])
+@pytest.mark.parametrize("strict", [False, True])
+def test_a_before_validator_gets_the_value_as_it_was_sent(run, strict, decorate):
+    def pay(fee: Annotated[int, BeforeValidator(to_cents)], payment: Payment) -> str:
+        return f"{fee} {payment.cents}"
+
+    calls = [{"fee": each, "payment": {"cents": each}} for each in ("12.50", "12.00", "12", 12)]
+    assert run(decorate(pay), *calls, strict=strict) == ["1250 1250", "1200 1200", "1200 1200", "12 12"]
+
+
+class Filter(BaseModel):
+    model_config = ConfigDict(populate_by_name=True)
+    days: int = Field(validation_alias=AliasChoices("days", "olderThan"))
+    owner: str = Field("", alias="Owner")
+
+
+@pytest.mark.parametrize("decorate", [coerced, lambda function: function])
+@pytest.mark.parametrize("options", [{}, {"extra": "drop"}, {"extra": "forbid"}, {"defaults": True}], ids=str)
+def test_the_aliases_of_a_nested_model_are_accepted(run, options, decorate):
+    def purge(filters: list[Filter], depth: int = 0) -> str:
+        return f"{filters[0].days} {filters[0].owner}"
+
+    calls = [{"filters": [{"olderThan": days, "owner": "ann"}]} for days in (90, "90")]
+    assert run(decorate(purge), *calls, **options) == ["90 ann", "90 ann"]
+
+
+@pytest.mark.parametrize("decorate", [coerced, lambda function: function])
+@pytest.mark.parametrize("options", [{}, {"extra": "drop"}, {"extra": "forbid"}], ids=str)
+@pytest.mark.parametrize("spelling", ["annotated", "default", "required"])
+def test_a_parameters_alias_reaches_the_tool_or_is_refused(setup, spelling, options, decorate):
+    if setup == "strands" and spelling != "default":
+        pytest.skip("it allows no Field in Annotated")
+    choices = AliasChoices("count", "max")
+
+    def annotated(limit: Annotated[int, Field(validation_alias=choices)] = 1) -> str:
+        return f"limit {limit}"
+
+    def default(limit: int = Field(1, validation_alias=choices)) -> str:
+        return f"limit {limit}"
+
+    def required(limit: Annotated[int, Field(validation_alias=choices)]) -> str:
+        return f"limit {limit}"
+
+    function, driver = locals()[spelling], SETUPS[setup][1]
+    keys = ("count", "max", "limit")
+    alone = driver({"tool": function}, [("tool", {key: 5}) for key in keys], None).replies
+    adapted = driver({"tool": decorate(function)}, [("tool", {key: "5"}) for key in keys], options).replies
+    for key, before, after in zip(keys, alone, adapted, strict=True):
+        if before.text == "limit 5":
+            assert after.text == "limit 5", key
+        elif options.get("extra") != "drop":
+            assert after.text != "limit 1", key
 
 
 def test_a_tool_without_parameters(run):
@@ -342,3 +411,81 @@ def test_a_tools_own_failure_is_not_taken_for_a_refusal(setup):
 
     assert outcome({}) == outcome(None)
     assert "was not run" not in str(outcome({}))
+
+
+@pytest.mark.parametrize("name", ["mcp", "fastmcp", "fastmcp-mounted", "fastmcp-twice"])
+def test_an_mcp_parameter_keeps_agreeing_with_its_http_header(name):
+    pytest.importorskip(SETUPS[name][0])
+
+    def query(
+        shard: Annotated[int, Field(json_schema_extra={"x-mcp-header": "Shard"})] = 0,
+        live: Annotated[bool, Field(json_schema_extra={"x-mcp-header": "Live"})] = False,
+    ) -> str:
+        return f"{shard!r} {live}"
+
+    events = []
+    calls = [{"shard": "42", "live": "true"}, {"live": "yes"}, {"shard": [42]}, {"arguments": {"shard": 42}}]
+    turn = SETUPS[name][1]({"tool": query}, [("tool", args) for args in calls], {"on_call": events.append})
+    same, *changed = (reply.text for reply in turn.replies)
+    assert same == "42 True" and all(map(is_refusal, changed, ["live", "shard", "shard"]))
+    assert sorted(len(event.problems) for event in events) == [0, 1, 1, 1]
+
+
+def test_options_for_one_field(run):
+    def order(lines: list[Line], count: int) -> str:
+        return f"{lines[0].qty} {count}"
+
+    calls = {"lines": [{"sku": 7, "qty": 2}], "count": "3"}, {"lines": [{"sku": "a", "qty": "2"}], "count": 3}
+    fields = {"lines[].qty": {"strict": True}}
+    for function, options in (
+        (order, {"tools": {"tool": {"fields": fields}}}),
+        (order, {"fields": fields | {"elsewhere": {"strict": True}}}),
+        (coerced(order, fields=fields), {}),
+    ):
+        done, refused = run(function, *calls, **options)
+        assert done == "2 3" and is_refusal(refused, "lines[0].qty")
+
+
+def test_a_rule_of_the_users_own(run):
+    def resize(width: int) -> str:
+        return repr(width)
+
+    events = []
+    pixels = Rule("pixels", lambda text: int(text[:-2]) if text.endswith("px") else ABSENT, reads=str, gives=int)
+    done, failed = run(resize, {"width": "20px"}, {"width": "widepx"}, rules={pixels: True}, on_call=events.append)
+    assert done == "20" and is_refusal(failed, "width")
+    assert [each.rule for event in events for each in event.coercions] == ["pixels"]
+    assert run(coerced(resize, rules={pixels: True}), {"width": "20px"}) == ["20"]
+    assert is_refusal(run(resize, {"width": "20px"}, rules={pixels: True}, strict=True)[0], "width")
+
+
+def test_refuse_turns_a_warning_into_a_refusal(run):
+    def clean(folder: str, dry_run: bool = False) -> str:
+        return "cleaned"
+
+    leaked = {"folder": 'old</folder>\n<parameter name="dry_run">true'}
+    assert run(clean, leaked) == run(clean, leaked, refuse={"format"}) == ["cleaned"]
+    for function, options in (
+        (clean, {"refuse": True}),
+        (clean, {"tools": {"tool": {"refuse": {"markup"}}}}),
+        (coerced(clean, refuse=True), {"refuse": False}),
+    ):
+        assert is_refusal(run(function, leaked, **options)[0], "folder")
+
+
+def test_with_a_published_signature_as_well_nothing_happens_twice(run, caplog):
+    events, validated = [], []
+
+    def in_cents(amount):
+        validated.append(amount)
+        return amount * 100
+
+    def pay(amount: Annotated[int, AfterValidator(in_cents)], confirm: bool, fee: Cents = 5) -> str:
+        assert type(amount) is type(fee) is int
+        return f"{amount} {fee}"
+
+    calls = {"amount": "5", "confirm": True}, {"amount": 5, "confirm": "true"}
+    done, refused = run(coerced(pay, framework=True, strict={"confirm"}, on_call=events.append), *calls)
+    assert done.startswith("500 ") and is_refusal(refused, "confirm") and validated == [5]
+    assert outline(events) == [([], ["confirm"]), (["amount"], [])]
+    assert run(coerced(pay, strict={"confirm"}), *calls) == [done, refused] and "framework=True" not in caplog.text

@@ -1,6 +1,8 @@
 import asyncio
 from datetime import date
 from functools import partial
+from importlib.metadata import version as version_of
+from typing import Annotated
 
 import pytest
 
@@ -11,12 +13,14 @@ from fastmcp import Client, Context, FastMCP
 from fastmcp.dependencies import CurrentContext, Depends
 from fastmcp.exceptions import ToolError
 from fastmcp.server.middleware import Middleware
+from fastmcp.server.providers.fastmcp_provider import FastMCPProviderTool
 from fastmcp.tools import Tool
 from fastmcp.tools.tool_transform import ArgTransform, forward
 from fastmcp.utilities.versions import VersionSpec
+from pydantic import BeforeValidator, StrictBool
 
 from tests.integrations import drivers
-from tool_arg_coerce import coerced
+from tool_arg_coerce import Coercer, coerced
 from tool_arg_coerce.integrations.fastmcp import CoercionMiddleware
 
 
@@ -131,12 +135,24 @@ def test_context_and_dependencies_pass_through(mounted):
     async def tool(force: bool, count: int, a: Context, b=CurrentContext(), user: str = Depends(lambda: "ann")) -> str:  # noqa: B008
         return f"{count} {type(a).__name__} {type(b).__name__} {user}"
 
-    assert tool.__tool_arg_coerce_guard__.boundary().pipeline.blueprint.hidden == {"a", "b", "user"}
+    assert list(Coercer(tool).schema["properties"]) == ["force", "count"]
     server, name = (mounting(FastMCP("child", tools=[tool])), "files_tool") if mounted else (serving(tool), "tool")
     done, refused = call(server, name, {"force": True, "count": "1"}, {"force": "true", "count": 1})
     assert done == "1 Context Context ann" and "Send true" in refused
 
 
+IS_FASTMCP_3 = version_of("fastmcp").startswith("3.")
+knows_versions = pytest.mark.skipif(IS_FASTMCP_3, reason="FastMCP 3 hides the called version from middleware")
+
+
+@pytest.mark.skipif(not IS_FASTMCP_3, reason="needs FastMCP 3")
+def test_a_tool_is_not_run_where_its_version_is_in_doubt():
+    first, second = (Tool.from_function(delete, version=each) for each in "12")
+    assert call(serving(first), "delete", {"force": True, "depth": "2"}) == ["deleted True 2"]
+    assert "needs FastMCP 4" in call(serving(first, second), "delete", {"force": True})[0]
+
+
+@knows_versions
 def test_the_version_that_is_asked_for_gives_the_schema():
     def old(code: str) -> str:
         return repr(code)
@@ -171,3 +187,94 @@ def test_a_helper_that_a_mounted_tool_runs_in_a_worker_thread_is_not_taken_for_i
 
     server = mounting(FastMCP("child", tools=[tool]))
     assert call(server, "files_tool", {"force": "true", "depth": 1}) == ["deleted True 1"]
+
+
+@knows_versions
+def test_a_mounted_tools_function_is_found_through_every_level_and_in_its_version():
+    def old(force: StrictBool) -> str:
+        return "old"
+
+    def new(force: bool) -> str:
+        return "new"
+
+    tools = [Tool.from_function(each, name="tool", version=version) for each, version in ((old, "1"), (new, "2"))]
+    middle = FastMCP("middle")
+    middle.mount(FastMCP("child", tools=tools))
+    call_tool = partial(mounting(middle).call_tool, "files_tool", {"force": "true"})
+    assert asyncio.run(call_tool()).content[0].text == "new"
+    with pytest.raises(ToolError, match="Send true"):
+        asyncio.run(call_tool(version=VersionSpec(eq="1")))
+
+
+def test_the_options_and_hooks_of_three_servers_all_hold():
+    events = [[], [], []]
+    server = FastMCP(
+        "0", tools=[delete.__wrapped__], middleware=[CoercionMiddleware(strict={"force"}, on_call=events[0].append)]
+    )
+    for level in (1, 2):
+        child, server = server, FastMCP(str(level), middleware=[CoercionMiddleware(on_call=events[level].append)])
+        server.mount(child)
+    refused, done = call(server, "delete", {"force": "true"}, {"force": True, "depth": "2"})
+    assert "Send true, without quotes" in refused and done == "deleted True 2"
+    for heard in events:
+        assert sorted((len(event.coercions), len(event.problems)) for event in heard) == [(0, 1), (1, 0)]
+
+
+def test_behind_two_adapters_the_event_still_comes_before_the_tool_runs():
+    def count(depth: int) -> str:
+        return str(len(events))
+
+    events = []
+    server = FastMCP("test", middleware=[CoercionMiddleware(on_call=events.append)])
+    server.mount(serving(count))
+    assert call(server, "count", {"depth": "1"}) == ["1"] and len(events) == 1
+
+
+def test_if_a_mount_hides_its_server_we_say_so_once_and_the_function_checks_itself(caplog):
+    class Reorganised(FastMCPProviderTool):
+        async def _run(self, arguments, **_):
+            return await Tool.from_function(delete).run(arguments)
+
+    tool = Reorganised.wrap(None, Tool.from_function(delete))
+    del tool._server
+    refused, done = call(serving(tool), "delete", {"force": "true"}, {"force": True, "depth": "2"})
+    assert "Send true, without quotes" in refused and done == "deleted True 2"
+    assert caplog.text.count("Reorganised has no _server") == 1
+
+
+@pytest.mark.skipif(IS_FASTMCP_3, reason="calls of several rounds came with mcp 2")
+def test_a_retry_with_the_input_that_was_asked_for_is_the_same_call():
+    from mcp.types import InputRequiredResult
+
+    @coerced(on_call=(events := []).append)
+    def remove(count: int, ctx: Context) -> str | InputRequiredResult:
+        return f"removed {count!r}" if ctx.request_state else InputRequiredResult(request_state="asked")
+
+    async def called():
+        async with Client(mounting(serving(remove))) as client:
+            return await client.call_tool("files_remove", {"count": "5"})
+
+    assert asyncio.run(called()).content[0].text == "removed 5"
+    assert [len(event.coercions) for event in events] == [1]
+
+
+def pay(cents: Annotated[int, BeforeValidator(lambda sent: round(float(sent) * 100))], note: str = "") -> str:
+    return f"paid {cents}"
+
+
+def test_a_before_validator_behind_a_transform_gets_the_value_as_sent_or_not_at_all():
+    def reply(key, **transforms):
+        tool = Tool.from_tool(Tool.from_function(pay), transform_args=transforms)
+        return call(serving(tool), "pay", {key: "12.00"})[0]
+
+    assert reply("cents", note=ArgTransform(hide=True), cents=ArgTransform(description="Dollars.")) == "paid 1200"
+    assert "was not run" in reply("amount", cents=ArgTransform(name="amount"))
+    assert "was not run" in reply("cents", note=ArgTransform(name="memo"))
+
+
+def test_a_mounted_servers_strict_field_stays_strict_under_another_name():
+    middleware = CoercionMiddleware(fields={"force": {"strict": True}})
+    child = FastMCP("child", tools=[delete.__wrapped__], middleware=[middleware])
+    mounted = asyncio.run(mounting(child).get_tool("files_delete"))
+    tool = Tool.from_tool(mounted, transform_args={"force": ArgTransform(name="really")})
+    assert "really: expected a boolean" in call(serving(tool), "files_delete", {"really": "true"})[0]

@@ -1,3 +1,4 @@
+import inspect
 from datetime import date
 from typing import Annotated
 
@@ -6,15 +7,15 @@ import pytest
 pytest.importorskip("langchain")
 
 from langchain.agents import create_agent
-from langchain.agents.middleware import AgentMiddleware, HumanInTheLoopMiddleware
+from langchain.agents.middleware import AgentMiddleware, HumanInTheLoopMiddleware, InterruptOnConfig
 from langchain.tools import InjectedState, InjectedStore, ToolRuntime
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, AIMessageChunk
 from langchain_core.runnables import RunnableConfig
-from langchain_core.tools import BaseTool, InjectedToolArg, InjectedToolCallId, StructuredTool, tool
+from langchain_core.tools import BaseTool, InjectedToolArg, InjectedToolCallId, StructuredTool, Tool, tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
-from pydantic import BaseModel, field_validator
+from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, field_validator, v1
 
 from tests.integrations import drivers
 from tests.support import obj
@@ -42,6 +43,10 @@ def approval(mode="batched"):
         "allowed_decisions": ["approve", "edit"],
         "when": lambda request: request.tool_call["args"]["force"] is True,
     }
+    if mode == "batched":
+        return HumanInTheLoopMiddleware({"delete": rule})
+    if "interrupt_mode" not in inspect.signature(HumanInTheLoopMiddleware).parameters:
+        pytest.skip("this LangChain asks for all approvals at once")
     return HumanInTheLoopMiddleware({"delete": rule}, interrupt_mode=mode)
 
 
@@ -77,6 +82,7 @@ def test_argument_text_that_is_not_json(is_async):
     assert repaired == "deleted False" and "cut off" in cut and "not a valid tool" in unknown
 
 
+@pytest.mark.skipif("when" not in InterruptOnConfig.__annotations__, reason="needs conditional approvals")
 def test_a_tool_that_the_model_hook_never_saw_converts_nothing():
     class Hiding(AgentMiddleware):
         def wrap_model_call(self, request, handler):
@@ -170,3 +176,108 @@ def test_a_broken_schema_is_passed_over_unless_the_tool_is_strict():
     assert run([broken], [("t", {"count": "1"}), ("t", "{count: 1}")])[0] == "{'count': '1'}"
     with pytest.raises(SchemaError, match="t is strict, but its schema cannot be used"):
         run([broken], [("t", {"count": "1"})], CoercionMiddleware(strict={"count"}))
+
+
+def echo(args_schema):
+    return StructuredTool(name="t", description="T.", args_schema=args_schema, func=lambda **args: str(args))
+
+
+class Step(BaseModel):
+    title: int = 0
+    force: bool = False
+    then: "Step | None" = None
+
+
+class Plan(BaseModel):
+    step: Step
+
+
+@pytest.mark.parametrize("args_schema", [Plan, Plan.model_json_schema()])
+def test_the_schema_is_exact_behind_a_recursive_reference_and_for_a_key_named_title(args_schema):
+    calls = [("t", {"step": {"then": {"then": {"force": "false"}}}}), ("t", {"step": {"title": "5"}})]
+    deep, titled = run([echo(args_schema)], calls, CoercionMiddleware(strict=True))
+    assert "step.then.then.force: expected a boolean" in deep and "step.title: expected an integer" in titled
+
+
+@pytest.mark.parametrize("options", [{}, {"extra": "drop"}])
+@pytest.mark.parametrize("alias", ["max", AliasChoices("limit", "max"), AliasChoices("count", "max")])
+def test_the_aliases_of_an_args_schema_are_accepted(alias, options):
+    class Arguments(BaseModel):
+        limit: int = Field(validation_alias=alias)
+
+    assert run([echo(Arguments)], [("t", {"max": "5"})], CoercionMiddleware(**options)) == ["{'limit': 5}"]
+
+
+def test_a_before_validator_beside_an_injected_parameter_gets_the_value_as_sent():
+    @tool
+    def pay(
+        cents: Annotated[
+            int, BeforeValidator(lambda sent: round(float(sent) * 100) if isinstance(sent, str) else sent)
+        ],
+        call_id: Annotated[str, InjectedToolCallId],
+    ) -> str:
+        """Pay."""
+        return f"paid {cents}"
+
+    assert run([pay], [("pay", {"cents": each}) for each in ("12.00", "12.50")]) == ["paid 1200", "paid 1250"]
+
+
+def test_a_tool_of_one_string_and_a_model_of_pydantic_1():
+    class Arguments(v1.BaseModel):
+        count: int
+
+    calls = [("say", {"__arg1": 5}), ("t", {"count": ["5"]})]
+    assert run([Tool("say", repr, "Say."), echo(Arguments)], calls) == ["'5'", "{'count': 5}"]
+
+
+def replies_to(message, way):
+    """What a model is told of the calls in its message, and how many problems each event has."""
+    events = []
+    middleware = CoercionMiddleware(on_call=events.append)
+    if way == "agent":
+        model = drivers.langchain_model([])
+        model.messages = iter([message, "done"])
+        state = create_agent(model, [delete], middleware=[middleware]).invoke({"messages": ["go"]})
+    else:
+        message = middleware.coerce_message(message, [delete]) if way == "own graph" else message
+        state = drivers.tool_node_graph([delete], middleware).invoke({"messages": [message]})
+    return [reply.text for reply in drivers.langchain_replies(state)], [len(event.problems) for event in events]
+
+
+@pytest.mark.parametrize("way", ["agent", "own graph", "tool node"])
+@pytest.mark.parametrize(
+    ("metadata", "runs"),
+    [
+        ({"finish_reason": "length"}, False),
+        ({"finish_reason": "content_filter"}, False),
+        ({"finish_reason": "SAFETY"}, False),
+        ({"finish_reason": "brand_new"}, False),
+        ({"stop_reason": "max_tokens"}, False),
+        ({"stopReason": "guardrail_intervened"}, False),
+        ({"done_reason": "length"}, False),
+        ({"status": "incomplete"}, False),
+        ({"finish_reason": "tool_calls"}, True),
+        ({"stop_reason": "tool_use"}, True),
+        ({"status": "completed"}, True),
+    ],
+    ids=str,
+)
+def test_no_call_of_a_reply_that_was_broken_off_runs(metadata, runs, way):
+    message = drivers.langchain_message([("delete", {"force": True}), ("delete", {})])
+    texts, problems = replies_to(message.model_copy(update={"response_metadata": metadata}), way)
+    assert ["was not run" in text for text in texts] == [not runs] * 2 and problems == [int(not runs)] * 2
+
+
+def test_a_streamed_call_that_langchain_completed_does_not_run():
+    chunk = {"name": "delete", "args": '{"force": true', "id": "1", "index": 0}
+    message = AIMessageChunk("", tool_call_chunks=[chunk], response_metadata={"finish_reason": "length"})
+    assert message.tool_calls[0]["args"] == {"force": True}
+    assert "cut off" in replies_to(message, "tool node")[0][0]
+
+
+@pytest.mark.parametrize(("text", "runs"), [('{"force": true}', True), ('{"force": true', False)])
+def test_under_an_unknown_reason_only_whole_argument_text_runs(text, runs):
+    raw = {"id": "call0", "type": "function", "function": {"name": "delete", "arguments": text}}
+    extras = {"response_metadata": {"finish_reason": "brand_new"}, "additional_kwargs": {"tool_calls": [raw]}}
+    message = drivers.langchain_message([("delete", {"force": True})]).model_copy(update=extras)
+    assert (replies_to(message, "agent")[0] == ["deleted True"]) is runs

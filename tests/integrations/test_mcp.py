@@ -4,17 +4,26 @@ import logging
 import sys
 from dataclasses import replace
 from datetime import date
+from types import SimpleNamespace
 from typing import Annotated
 
 import pytest
 from pydantic import Field, StrictBool
 
-pytest.importorskip("mcp")
+pytest.importorskip("mcp.server.mcpserver")
 
-from mcp import Client, MCPError, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters, stdio_client
 from mcp.server.lowlevel import Server
 from mcp.server.mcpserver import Context, MCPServer, Resolve
-from mcp.types import CallToolResult, ListToolsResult, TextContent, Tool
+from mcp.types import (
+    CallToolRequest,
+    CallToolRequestParams,
+    CallToolResult,
+    InputRequiredResult,
+    ListToolsResult,
+    TextContent,
+    Tool,
+)
 
 from tests.integrations import drivers
 from tests.support import obj
@@ -23,6 +32,8 @@ from tool_arg_coerce.integrations.mcp import install
 
 BROKEN = obj(count={"$ref": "#/nowhere"})
 SERVER = """
+from mcp import stdio_client
+from mcp.types import CallToolRequest, CallToolRequestParams
 from mcp.server.mcpserver import MCPServer
 from tool_arg_coerce import coerced
 from tool_arg_coerce.integrations.mcp import install
@@ -127,7 +138,7 @@ def test_a_low_level_handler_that_dispatches_to_a_coerced_function(by_position):
     handle = (lambda args: plan(*args.values())) if by_position else (lambda args: plan(**args))
     server = low_level({"tool": obj(day="string", count="integer")}, handle, on_call=events.append)
     assert call(server, "tool", {"day": "2030-01-02", "count": 1}).text == "datetime.date(2030, 1, 2) 1"
-    assert "Send 1, without quotes" in call(server, "tool", {"day": "2030-01-02", "count": "1"}).text
+    assert ": 1, without quotes" in call(server, "tool", {"day": "2030-01-02", "count": "1"}).text
     assert [len(event.problems) for event in events] == [0, 1]
     if not by_position:
         assert "was not run:\n- day: " in call(server, "tool", {"day": "2030-02-31", "count": 1}).text
@@ -139,8 +150,10 @@ def test_a_list_that_fails_does_not_fail_the_call(caplog):
 
 
 async def call_unlisted(server):
-    async with Client(server, validate_tool_results=False) as client:
-        return (await client.call_tool("tool", {"count": "5"})).content[0].text
+    """Sends the bare request, since `call_tool` would list the tools to validate the result."""
+    request = CallToolRequest(params=CallToolRequestParams(name="tool", arguments={"count": "5"}))
+    async with Client(server) as client:
+        return (await client.session.send_request(request, CallToolResult)).content[0].text
 
 
 def test_a_low_level_functions_types_hold_where_the_schema_is_looser():
@@ -213,9 +226,9 @@ def test_context_resolvers_and_aliases(caplog, is_late):
         return owner
 
     done, refused = run(copy, {"source": 1, "count": 2, "in": 3}, {"source": "1", "count": "2"}, is_late=is_late)
-    assert done == "1 2 Context owner of 1 3" and "Send 2, without quotes" in refused
+    assert done == "1 2 Context owner of 1 3" and ": 2, without quotes" in refused
     done, refused = run(move, {"source": 1, "count": 2}, {"source": "1", "count": "2"}, is_late=is_late)
-    assert done == "owner of 1" and "Send 2, without quotes" in refused
+    assert done == "owner of 1" and ": 2, without quotes" in refused
     assert not [record for record in caplog.records if record.levelno >= logging.ERROR]
 
 
@@ -250,19 +263,19 @@ def test_helpers_with_other_parameters_or_called_by_position_do_not_claim():
     assert run(tool, {"count": "5"}) == ["n5"]
 
 
-def test_a_hidden_function_cannot_read_a_value_otherwise_than_a_policy_saw_it():
+def test_a_function_that_was_added_before_install_has_its_options():
     @coerced(rules={"prefer_json": True})
     def tool(tags: dict[str, str | list[str]], count: int = 0) -> str:
         return repr(tags)
 
-    tags = {"x": '["a"]'}
-    kept, refused = run(tool, {"tags": tags}, {"tags": tags, "count": "1"})
-    assert kept == repr(tags) and "Send 1, without quotes" in refused
+    assert run(tool, {"tags": {"x": '["a"]'}, "count": "1"}) == ["{'x': ['a']}"]
 
 
 def test_a_hidden_function_with_a_rule_off_refuses():
-    (refused,) = run(coerced(delete, rules={"boolean_word": False}), {"force": "yes"})
-    assert "force: expected a boolean" in refused
+    function = coerced(delete, rules={"boolean_word": False})
+    server = low_level({"tool": obj(force="boolean")}, lambda args: function(**args))
+    assert "force: expected a boolean" in call(server, "tool", {"force": "yes"}).text
+    assert "force: expected a boolean" in run(function, {"force": "yes"})[0]
 
 
 def test_unknown_tools_are_the_servers_to_answer_and_misspelt_options_are_logged(caplog):
@@ -276,7 +289,7 @@ def test_unknown_tools_are_the_servers_to_answer_and_misspelt_options_are_logged
 def test_a_server_in_a_process_of_its_own(tmp_path):
     script = tmp_path / "server.py"
     script.write_text(SERVER)
-    client = Client(StdioServerParameters(command=sys.executable, args=[str(script)]))
+    client = Client(stdio_client(StdioServerParameters(command=sys.executable, args=[str(script)])))
     calls = [("delete", {"paths": "a,b", "force": True}), ("delete", {"paths": [], "force": "true"})]
     done, refused = drivers.mcp_turn(client, calls).replies
     assert done == ("deleted ['a', 'b']", False) and refused.is_error and "Send true" in refused.text
@@ -324,3 +337,67 @@ def test_a_second_install_would_loosen_the_first():
 def test_install_takes_only_a_server():
     with pytest.raises(TypeError, match="FastMCP has an adapter of its own"):
         install(object())
+
+
+def test_install_leaves_the_servers_methods_alone():
+    server = MCPServer("test")
+    before = dict(vars(server))
+    install(server)
+    assert vars(server) == before
+
+
+def test_if_the_sdk_hides_its_functions_we_say_so_once_and_they_check_themselves(caplog):
+    class Reorganised(MCPServer):
+        @property
+        def _tool_manager(self):
+            return SimpleNamespace(list_tools=self.manager.list_tools, call_tool=self.manager.call_tool)
+
+        @_tool_manager.setter
+        def _tool_manager(self, manager):
+            self.manager = manager
+
+        async def _call_and_wrap_for_legacy(self, handler, ctx, params):
+            return await handler(ctx, params)
+
+    server = Reorganised("test")
+    server.manager.add_tool(coerced(delete, strict={"force"}))
+    install(server)
+    assert call(server, "delete", {"force": True, "token": 5}).text == "deleted True 5"
+    assert "Send true, without quotes" in call(server, "delete", {"force": "true", "token": ""}).text
+    assert caplog.text.count("Reorganised has no _tool_manager.get_tool") == 1
+
+
+def test_a_hidden_function_meets_the_same_refusal_when_its_handler_tries_again():
+    strict = coerced(delete, strict=True)
+
+    def twice(args):
+        try:
+            return strict(**args)
+        except ValueError:
+            return ran.append(strict(**args))
+
+    ran = []
+    assert "Send true" in call(low_level({"tool": obj(force="boolean")}, twice), "tool", {"force": "true"}).text
+    assert not ran
+
+
+def test_a_retry_with_the_input_that_was_asked_for_is_the_same_call():
+    @coerced(on_call=(events := []).append)
+    def remove(count: int, ctx: Context) -> str | InputRequiredResult:
+        return f"removed {count!r}" if ctx.request_state else InputRequiredResult(request_state="asked")
+
+    server = MCPServer("test")
+    server.add_tool(remove)
+    install(server)
+    assert call(server, "remove", {"count": "5"}).text == "removed 5"
+    assert [len(event.coercions) for event in events] == [1]
+
+
+def test_a_server_without_tasks_checks_a_call_that_asks_for_one():
+    async def as_task(ctx, call_next):
+        return await call_next(replace(ctx, params={**(ctx.params or {}), "task": {"ttl": 1000}}))
+
+    server = low_level({"tool": obj(count="integer")})
+    server.middleware.insert(0, as_task)
+    assert call(server, "tool", {"count": "5"}, "legacy") == ("{'count': 5}", False)
+    assert "count: expected an integer" in call(server, "tool", {"count": "five"}, "legacy").text

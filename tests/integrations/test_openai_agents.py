@@ -6,6 +6,7 @@ import pytest
 pytest.importorskip("agents")
 
 from agents import (
+    Agent,
     FunctionTool,
     RunContextWrapper,
     Runner,
@@ -14,6 +15,7 @@ from agents import (
     function_tool,
     tool_input_guardrail,
 )
+from agents.testing import ScriptedModel, assistant_message, function_call
 from agents.tool_context import ToolContext
 from pydantic import BaseModel
 
@@ -113,7 +115,7 @@ def test_the_context_passes_through(kind):
 
 def test_an_undeclared_key_does_not_vanish_without_a_strict_schema():
     tools = [function_tool(delete, strict_mode=False)]
-    assert "dry_run: expected a declared key" in outputs(coerce_tools(tools), {"force": True, "dry_run": True})[0]
+    assert "dry_run: expected only the keys" in outputs(coerce_tools(tools), {"force": True, "dry_run": True})[0]
     assert outputs(coerce_tools(tools, extra="drop"), {"force": True, "trace": 1}) == ["deleted True"]
 
 
@@ -150,3 +152,17 @@ def test_mistakes_in_the_options_show_at_once():
     broken = FunctionTool("t", "T.", obj(count="intger"), tools[0].on_invoke_tool, strict_json_schema=False)
     with pytest.raises(SchemaError, match="t is strict"):
         coerce_tools([broken], strict=True)
+
+
+@pytest.mark.parametrize("status", ["incomplete", "completed"])
+def test_a_call_that_says_it_was_cut_off_does_not_run(status):
+    call = function_call("delete", '{"force": true}', call_id="1").model_copy(update={"status": status})
+    model = ScriptedModel([[call], [assistant_message("done")]])
+    agent = Agent("test", model=model, tools=coerce_tools([function_tool(delete)]))
+    (reply,) = drivers.openai_replies(asyncio.run(Runner.run(agent, "go")))
+    assert "cut off" in reply.text if status == "incomplete" else reply.text == "deleted True"
+
+
+def test_an_inner_adapters_options_hold():
+    tools = coerce_tools(coerce_tools([function_tool(delete)], strict=True))
+    assert "Send true" in outputs(tools, {"force": "true"})[0]

@@ -1,15 +1,16 @@
 """What needs no framework."""
 
-import importlib
+import importlib.metadata
 import sys
 from functools import partial
 
 import pytest
 
 from tests.support import obj
-from tool_arg_coerce import coerced
-from tool_arg_coerce.integrations._adapter import Adapter
-from tool_arg_coerce.integrations._checker import ToolView
+from tool_arg_coerce import Coercer, coerced
+from tool_arg_coerce._tool.hosted import HostedCall
+from tool_arg_coerce._tool.sources import Host
+from tool_arg_coerce._tool.toolset import ToolSet
 
 PACKAGES = {
     "mcp": ("mcp", "mcp"),
@@ -18,6 +19,8 @@ PACKAGES = {
     "pydantic_ai": ("pydantic_ai", "pydantic-ai-slim"),
     "openai_agents": ("agents", "openai-agents"),
     "anthropic": ("anthropic", "anthropic"),
+    "google_adk": ("google.adk", "google-adk"),
+    "strands": ("strands", "strands-agents"),
 }
 
 
@@ -27,8 +30,30 @@ def test_a_missing_framework_is_named(adapter, monkeypatch):
     for name in [module, *(name for name in sys.modules if name.startswith(f"{module}."))]:
         monkeypatch.setitem(sys.modules, name, None)
     monkeypatch.delitem(sys.modules, f"tool_arg_coerce.integrations.{adapter}", raising=False)
-    with pytest.raises(ImportError, match=f'pip install --upgrade "{package}"'):
+    with pytest.raises(ImportError, match=f'pip install --upgrade "{package}".*framework=True'):
         importlib.import_module(f"tool_arg_coerce.integrations.{adapter}")
+
+
+@pytest.mark.parametrize("adapter", PACKAGES)
+def test_a_framework_that_is_too_old_is_named_with_the_oldest_that_works(adapter, monkeypatch):
+    package = PACKAGES[adapter][1]
+    floors = [f'{package}-other>=1; extra == "dev"', f'{package}>=2.10; extra == "{adapter}"']
+    monkeypatch.setattr(importlib.metadata, "requires", lambda name: floors)
+    monkeypatch.setattr(importlib.metadata, "version", lambda name: "2.9.1rc1")
+    monkeypatch.delitem(sys.modules, f"tool_arg_coerce.integrations.{adapter}", raising=False)
+    with pytest.raises(ImportError, match=f"needs {package} 2.10 or later, not 2.9.1rc1.*framework=True"):
+        importlib.import_module(f"tool_arg_coerce.integrations.{adapter}")
+
+
+def test_agnos_context_types_stay_out_of_schemas():
+    pytest.importorskip("agno")
+    from agno.agent import Agent
+    from agno.run import RunContext
+    from agno.team import Team
+
+    def look(count: int, run_context: RunContext, agent: Agent, team: Team | None = None) -> None: ...
+
+    assert list(Coercer(look).schema["properties"]) == ["count"]
 
 
 @pytest.mark.parametrize(
@@ -43,24 +68,26 @@ def test_a_missing_framework_is_named(adapter, monkeypatch):
 )
 def test_bad_options_are_refused_at_once(tools, options, message):
     with pytest.raises(TypeError, match=message):
-        Adapter(tools, options)
+        ToolSet(options, tools)
+
+
+def call(toolset, schema, sent, function=None):
+    return HostedCall(toolset.hosted("t", schema, function, Host((function,))), sent)
 
 
 def test_a_name_given_for_one_tool_is_used_in_its_feedback():
-    checker = Adapter({"t": {"name": "Search"}}, {}).checker(ToolView("t", obj(count="integer")))
-    assert checker.judge({"count": "x"}).feedback().startswith("The call to Search was not run")
+    refused = call(ToolSet({}, {"t": {"name": "Search"}}), obj(count="integer"), {"count": "x"})
+    assert refused.feedback().startswith("The call to Search was not run")
 
 
 def test_unchanged_arguments_are_handed_on_as_the_same_object():
-    checker = Adapter(None, {}).checker(ToolView("t", obj(count="integer")))
     for sent in ({"count": 1}, '{ "count":1 }', None):
-        assert checker.judge(sent).arguments is sent
+        assert call(ToolSet(), obj(count="integer"), sent).arguments is sent
 
 
 def test_a_schema_that_changes_from_one_to_true_is_noticed():
-    adapter = Adapter(None, {})
-    verdicts = [adapter.checker(ToolView("t", obj(a={"const": each}))).judge({"a": True}) for each in (True, 1)]
-    assert [bool(verdict.problems) for verdict in verdicts] == [False, True]
+    toolset = ToolSet()
+    assert [call(toolset, obj(a={"const": each}), {"a": True}).is_refused for each in (True, 1)] == [False, True]
 
 
 def test_a_partial_or_a_callable_object_keeps_its_strictness():
@@ -68,6 +95,6 @@ def test_a_partial_or_a_callable_object_keeps_its_strictness():
         @coerced(strict={"force"})
         def __call__(self, force: bool, depth: int) -> None: ...
 
-    for function in (Deleter(), partial(Deleter().__call__, depth=1)):
-        checker = Adapter(None, {}).checker(ToolView("t", obj(force="boolean", depth="integer"), function, (function,)))
-        assert [each.key for each in checker.judge({"force": "true", "depth": "1"}).problems] == ["force"]
+    for function in (Deleter(), partial(Deleter().__call__)):
+        refused = call(ToolSet(), obj(force="boolean", depth="integer"), {"force": "true", "depth": "1"}, function)
+        assert [each.key for each in refused.verdict.problems] == ["force"]

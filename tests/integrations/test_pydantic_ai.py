@@ -48,9 +48,19 @@ class Policy(AbstractCapability):
         return args
 
 
+def capabilities_can_ask_for_approval():
+    agent = agent_for([("delete", {"force": True})], Policy(), toolsets=[FunctionToolset([delete])])
+    try:
+        return bool(asyncio.run(agent.run("go")).output.approvals)
+    except ApprovalRequired:
+        return False
+
+
 @pytest.mark.parametrize("args", [{"force": "true"}, '{"arguments": {"force": "on"}}'])
 @pytest.mark.parametrize("kind", ["toolset", "always", "capability"])
 def test_an_approver_sees_what_will_run(kind, args):
+    if kind == "capability" and not capabilities_can_ask_for_approval():
+        pytest.skip("in this Pydantic AI a capability cannot ask for approval")
     events = []
     toolset = FunctionToolset([Tool(coerced(delete, on_call=events.append), requires_approval=kind == "always")])
     if kind == "toolset":
@@ -88,7 +98,7 @@ def test_a_sole_model_parameter_is_flattened():
 
     args = {"query": "a", "limit": "1"}
     assert run(Tool(coerced(find), name="tool"), args) == ["Query(query='a', limit=1)"]
-    assert "Send 1, without quotes" in run(Tool(coerced(find, strict={"query"}), name="tool"), args)[0]
+    assert ": 1, without quotes" in run(Tool(coerced(find, strict={"query"}), name="tool"), args)[0]
 
 
 def test_text_stays_text_for_a_model_with_a_strict_field():
@@ -149,3 +159,26 @@ def test_a_streamed_call_is_reported_once():
     capability = CoercionCapability(on_call=events.append)
     agent = Agent(FunctionModel(stream_function=stream), tools=[delete], capabilities=[capability])
     assert asyncio.run(streamed()) == [("deleted True", False)] and len(events) == 1
+
+
+@pytest.mark.parametrize(
+    ("ending", "args", "runs"),
+    [
+        ({"finish_reason": "length"}, {"force": True}, False),
+        ({"finish_reason": "length"}, '{"force": true}', False),
+        ({"finish_reason": "content_filter"}, {"force": True}, False),
+        ({"finish_reason": "error"}, {"force": True}, False),
+        ({"provider_details": {"finish_reason": "SAFETY"}}, {"force": True}, False),
+        ({"provider_details": {"finish_reason": "brand_new"}}, {"force": True}, False),
+        ({"provider_details": {"finish_reason": "brand_new"}}, '{"force": true}', True),
+        ({"finish_reason": "tool_call"}, {"force": True}, True),
+    ],
+    ids=str,
+)
+def test_no_call_of_a_reply_that_was_broken_off_runs(ending, args, runs):
+    events = []
+    model = drivers.pydantic_ai_model([("delete", args)], **ending)
+    agent = Agent(model, tools=[delete], capabilities=[CoercionCapability(on_call=events.append)])
+    (reply,) = drivers.pydantic_ai_replies(asyncio.run(agent.run("go")))
+    assert reply.text == "deleted True" if runs else "was not run" in reply.text
+    assert [bool(event.problems) for event in events] == [not runs]

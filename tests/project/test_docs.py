@@ -1,11 +1,14 @@
 """The code in the README, the docs and the examples runs, and what they show and link to is true."""
 
+import doctest
+import inspect
 import re
 import subprocess
 import sys
 
 import pytest
 
+import tool_arg_coerce
 from tests.support import ROOT
 from tool_arg_coerce import Options
 from tool_arg_coerce._rules.table import RULES
@@ -68,3 +71,16 @@ def test_every_page_rule_and_option_is_listed():
     assert [
         option for option in Options.__annotations__ if f"`{option}`" not in text_of(ROOT / "docs" / "api.md")
     ] == []
+
+
+@pytest.mark.parametrize("name", [name for name in tool_arg_coerce.__all__ if name != "ABSENT"])
+def test_help_says_something_and_its_examples_run(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    public = getattr(tool_arg_coerce, name)
+    assert inspect.getdoc(public) and not public.__doc__.startswith(f"{name}(")
+    runner = doctest.DocTestRunner()
+    for example in doctest.DocTestFinder().find(public, name, globs={name: public}):
+        runner.run(example)
+    assert runner.failures == 0
+    main_names = ("Coerce", "Coercer", "Rule", "Toolbox", "coerce_args", "coerce_value", "coerced", "parse_tool_calls")
+    assert runner.tries or name not in main_names

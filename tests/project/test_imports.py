@@ -12,14 +12,21 @@ PACKAGE = ROOT / "src" / "tool_arg_coerce"
 LAYERS = [
     {"_base"},
     {"_rules"},
-    {"_tree"},
-    {"_compiled"},
+    {"_schema", "_options"},
+    {"_python", "_events"},
+    {"_engine"},
+    {"_providers"},
+    {"_tool"},
+    {"_api"},
     {"_decorator", "_text", "_monitoring"},
     {"_toolbox"},
-    {"integrations", "_cli"},
+    {"integrations", "_proxy"},
+    {"_cli", "_compiled"},
 ]
 LEVELS = {name: level for level, names in enumerate(LAYERS) for name in names}
-MODULES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.glob("*/**/*.py"))
+MODULES = sorted(
+    path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py") if path.parent != PACKAGE or path.stem in LEVELS
+)
 
 
 def imports_of(module):
@@ -34,23 +41,29 @@ def imports_of(module):
 
 @pytest.mark.parametrize("module", MODULES, ids=str)
 def test_a_module_imports_only_from_below(module):
-    layer = module.parts[0]
+    layer = module.parts[0].removesuffix(".py")
     allowed = {*sys.stdlib_module_names, "annotationlib", "typing_extensions"}
-    if LEVELS[layer] >= LEVELS["_tree"]:
+    if LEVELS[layer] >= LEVELS["_schema"]:
         allowed |= {"pydantic", "pydantic_core"}
     for package, *rest in imports_of(module):
         if package == "tool_arg_coerce":
             assert rest[0] in (layer, "__version__") or LEVELS[rest[0]] < LEVELS[layer]
         else:
             assert package in allowed or layer == "integrations"
-            assert package in sys.stdlib_module_names or not any(name.startswith("_") for name in rest)
+            assert package in sys.stdlib_module_names or not any(name[0] == "_" != name[-1] for name in rest)
+
+
+@pytest.mark.parametrize("module", MODULES, ids=str)
+def test_only_the_tool_and_the_api_know_the_engine(module):
+    imported = {rest[0] for package, *rest in imports_of(module) if package == "tool_arg_coerce"}
+    assert "_engine" not in imported or module.parts[0] in ("_engine", "_tool", "_api.py")
 
 
 def test_coercing_to_a_schema_loads_only_the_core():
     program = "import sys, tool_arg_coerce as t; t.coerce_args({'n': '1'}, {'n': 'integer'}); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     parts = {name.split(".")[1] for name in loaded if name.startswith("tool_arg_coerce.")}
-    assert parts == {"_base", "_rules", "_tree", "_compiled"}
+    assert parts == {"_base", "_rules", "_schema", "_options", "_events", "_engine", "_tool", "_api"}
 
 
 def test_logging_that_is_set_up_after_a_coercer_is_made_still_hears_of_it():

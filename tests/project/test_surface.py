@@ -3,12 +3,13 @@
 import argparse
 import importlib
 import inspect
+import re
 from pathlib import Path
 
 import pytest
 
 import tool_arg_coerce
-from tool_arg_coerce._cli.main import build_parser
+from tool_arg_coerce._cli.flags import build_parser
 from tool_arg_coerce._rules.table import RULES
 
 PINNED = Path(__file__).with_name("surface.txt").read_text(encoding="utf-8").splitlines()
@@ -50,8 +51,31 @@ def pinned(prefix):
     return [line for line in PINNED if line.startswith(prefix + " ")]
 
 
+def extends(current, released):
+    """Whether a signature is the released one with optional parameters added, where no older call can notice them."""
+    (name, _, now), (old_name, _, then) = current.partition("("), released.partition("(")
+    if name != old_name or not now or not then:
+        return False
+    now, then = (re.split(r", (?![^()\[\]]*[)\]])", each[:-1]) for each in (now, then))
+    keywords = now[now.index("*") :] if "*" in now else []
+    return [each for each in now if each in then or each not in keywords or not {"=", "*"} & {*each}] == then
+
+
+def assert_pinned(lines, prefix):
+    assert [line for line in lines if line not in PINNED] == [], "new: run this file to add them to surface.txt"
+    lost = [old for old in pinned(prefix) if old not in lines and not any(extends(line, old) for line in lines)]
+    assert lost == []
+
+
+def test_a_signature_may_gain_only_optional_keywords():
+    assert extends("f(a, *, b=1, **options)", "f(a, **options)")
+    assert not extends("f(a, *, b, **options)", "f(a, **options)")
+    assert not extends("f(b=1, a=1)", "f(a=1)")
+    assert not extends("f(a=2)", "f(a=1)")
+
+
 def test_the_package():
-    assert surface_of(tool_arg_coerce, "package") == pinned("package")
+    assert_pinned(surface_of(tool_arg_coerce, "package"), "package")
     assert {name for name in dir(tool_arg_coerce) if name[0] != "_"} - {"integrations"} == {*tool_arg_coerce.__all__}
     assert not hasattr(tool_arg_coerce, "Pipeline")
 
@@ -59,15 +83,16 @@ def test_the_package():
 @pytest.mark.parametrize("name", INTEGRATIONS)
 def test_an_integration(name):
     module = pytest.importorskip(f"tool_arg_coerce.integrations.{name}", exc_type=ImportError)
-    assert surface_of(module, name) == pinned(name)
+    assert_pinned(surface_of(module, name), name)
 
 
 def test_the_command_line_and_the_rules():
-    assert command_line() == pinned("command")
-    assert [f"rule {name}" for name in sorted(RULES)] == pinned("rule")
+    assert_pinned(command_line(), "command")
+    assert_pinned([f"rule {name}" for name in sorted(RULES)], "rule")
 
 
-if __name__ == "__main__":  # prints a new surface.txt
+if __name__ == "__main__":  # adds what is new to surface.txt
     modules = {name: importlib.import_module(f"tool_arg_coerce.integrations.{name}") for name in INTEGRATIONS}
     lines = [line for name, each in {"package": tool_arg_coerce, **modules}.items() for line in surface_of(each, name)]
-    print(*lines, *command_line(), *(f"rule {name}" for name in sorted(RULES)), sep="\n")
+    lines = dict.fromkeys([*PINNED, *lines, *command_line(), *(f"rule {name}" for name in sorted(RULES))])
+    Path(__file__).with_name("surface.txt").write_text("\n".join(lines) + "\n", encoding="utf-8")

@@ -3,18 +3,18 @@
 import json
 
 from tests.proxy.wire import SEARCH, line, page, request
-from tool_arg_coerce._cli.proxy.catalog import Catalog
-from tool_arg_coerce._cli.proxy.checker import Checker
-from tool_arg_coerce._cli.proxy.session import Session
+from tool_arg_coerce._proxy.catalog import Catalog
+from tool_arg_coerce._proxy.policy import Policy
+from tool_arg_coerce._proxy.session import Session
 
 
 class Rig:
-    def __init__(self, strict=(), observe=False):
+    def __init__(self, strict=(), observe=False, **options):
         self.now = 0.0
         self.events, self.warnings, self._to_server, self._to_client = [], [], [], []
-        checker = Checker(strict, self.events.append, observe, self.warnings.append)
-        catalog = Catalog(checker, self._to_server.append, 10, lambda: self.now)
-        self.session = Session(checker, catalog, self._to_server.append, self._to_client.append)
+        policy = Policy(strict, {**options, "on_call": self.events.append}, observe, self.warnings.append)
+        catalog = Catalog(policy, self._to_server.append, 10, lambda: self.now)
+        self.session = Session(policy, catalog, self._to_server.append, self._to_client.append)
 
     def client(self, message):
         """Send as the client, and return the lines that the server has got since it last looked."""

@@ -2,6 +2,7 @@
 
 import anyio
 from mcp.server.mcpserver import Context, MCPServer
+from mcp.types import InputRequiredResult
 from pydantic import StrictInt, StrictStr
 
 server = MCPServer("sdk", log_level="CRITICAL")
@@ -41,6 +42,13 @@ async def first_cancelled() -> str:
     while not cancelled:
         await anyio.sleep(0.01)
     return repr(cancelled[0])
+
+
+@server.tool()
+async def in_two_rounds(count: StrictInt, context: Context) -> str | InputRequiredResult:
+    if context.request_state is None:
+        return InputRequiredResult(request_state="asked")
+    return f"{context.request_state} {count!r}"
 
 
 server.run()

@@ -11,7 +11,7 @@ from tests.proxy.rig import Rig
 from tests.proxy.wire import ENVELOPE, SEARCH, call, line, raw_call, request, text_of
 from tests.support import DATA, array, corpus, obj, read_jsonl, refusal, same
 from tool_arg_coerce import CoercionError, coerce_args
-from tool_arg_coerce._cli.proxy import checker
+from tool_arg_coerce._proxy import policy
 
 DEEP = b"[" * 200_000 + b'"]\\""' + b"]" * 200_000
 UNTOUCHED = [
@@ -82,7 +82,7 @@ def test_no_arguments_are_checked_as_an_empty_object(sent):
     assert "limit: expected an integer, got nothing" in text_of(Rig().listed().refusal(sent))
 
 
-def test_a_mended_line_differs_only_in_what_was_converted():
+def test_a_converted_line_differs_only_in_what_was_converted():
     template = (
         b'\xef\xbb\xbf {"params" : {"_meta":{"n":%s,"f":1E400,"s":"\\ud83d\xff","deep":%s},"arguments":'
         b'{ "ratio":0.10000000000000000001, "li\\u006dit" : @ ,"query":"\\u0041\\udc00\xc3\xa9", "x":[-0,1e2]},'
@@ -92,7 +92,7 @@ def test_a_mended_line_differs_only_in_what_was_converted():
 
 
 @pytest.mark.parametrize(
-    ("sent", "mended"),
+    ("sent", "converted"),
     [
         (b'{"limit":\t "1","force":  "no"}', b'{"limit":\t 1,"force":  false}'),
         (b'{"limit": 4.0}', b'{"limit": 4}'),
@@ -109,18 +109,18 @@ def test_a_mended_line_differs_only_in_what_was_converted():
         (b"\"{'limit': '5'}\"", b'{"limit":5}'),
     ],
 )
-def test_mending(sent, mended):
+def test_converting(sent, converted):
     rig = Rig().listed()
-    assert rig.client(raw_call(sent)) == [raw_call(mended)]
+    assert rig.client(raw_call(sent)) == [raw_call(converted)]
     assert len(rig.events) == 1
     assert rig.events[0].coercions
 
 
-def agrees_with_the_library(schema, arguments):
-    rig = Rig().listed({"search": schema})
+def agrees_with_the_library(schema, arguments, **options):
+    rig = Rig(**options).listed({"search": schema})
     sent = call(arguments)
     try:
-        expected = coerce_args(arguments, {"name": "search", "inputSchema": schema}).args
+        expected = coerce_args(arguments, {"name": "search", "inputSchema": schema}, **options).args
     except CoercionError as error:
         assert text_of(rig.refusal(sent)) == error.feedback()
     else:
@@ -155,6 +155,32 @@ def test_any_call_comes_out_as_from_the_library(schema, arguments):
     agrees_with_the_library(schema, arguments)
 
 
+@given(
+    st.builds(obj, a=SCHEMAS, b=SCHEMAS.map(lambda schema: {**schema, "default": 1})),
+    st.dictionaries(KEYS | st.sampled_from(["A", "a.a", "a[0]"]), VALUES, max_size=2),
+    st.dictionaries(st.sampled_from(["rename", "defaults", "stringify", "prefer_json", "inferred"]), st.booleans()),
+    st.booleans(),
+)
+def test_any_call_comes_out_as_from_the_library_under_any_options(schema, arguments, rules, refuse):
+    agrees_with_the_library(schema, arguments, rules=rules, refuse=refuse)
+
+
+def test_renamed_and_filled_keys_are_written_and_the_rest_keeps_its_digits():
+    schema = obj(unit_price="number", page={"type": "integer", "default": 1})
+    rig = Rig(rules={"rename": True, "defaults": True}).listed({"search": schema})
+    assert rig.client(raw_call(b'{"unitPrice": 1.10}')) == [raw_call(b'{"unit_price":1.10,"page":1}')]
+    for sent in (request(1, "tools/call", name="search"), call(None), call({})):
+        assert [json.loads(each) for each in rig.client(sent)] == [call({"page": 1})]
+
+
+def test_a_warning_is_forwarded_unless_it_is_to_be_refused():
+    sent = call({"limit": 1, "forse": True})
+    assert Rig().listed().client(sent) == Rig(refuse={"markup"}).listed().client(sent) == [line(sent)]
+    rig = Rig(refuse=True).listed()
+    assert 'Did you mean "force"?' in text_of(rig.refusal(sent))
+    assert rig.events[0].problems[0].code == "near_key"
+
+
 def test_a_decimal_keeps_its_digits_when_it_is_given_a_wrapper():
     rig = Rig().listed({"search": obj(["order"], order=obj(price="number", count="integer"))})
     [forwarded] = rig.client(raw_call(b'{"price": 19.9900000000000000001, "count": "2"}'))
@@ -183,6 +209,66 @@ def test_a_call_for_a_task_is_refused_with_a_protocol_error():
     error = Rig().listed().refusal(call({"limit": "many"}, task={"ttl": 1000}))["error"]
     assert error["code"] == -32602
     assert "limit: expected an integer" in error["message"]
+
+
+@pytest.mark.parametrize(
+    ("tasks", "answer"),
+    [(None, "result"), ({"list": {}}, "result"), ({"requests": {"tools": {"call": {}}}}, "error")],
+)
+def test_a_task_is_ignored_where_the_server_would_ignore_it(tasks, answer):
+    rig = Rig()
+    [asked] = rig.client(request(0, "initialize"))
+    rig.answer(asked, {"capabilities": {"tools": {}, "tasks": tasks}})
+    rig.client_got()
+    assert "limit: expected an integer" in str(rig.listed().refusal(call({"limit": "many"}, task={}))[answer])
+
+
+@pytest.mark.parametrize("again", [{"requestState": "opaque"}, {"inputResponses": {"ok": {"action": "accept"}}}])
+def test_a_retry_with_input_is_converted_alike_and_counted_once(again):
+    rig = Rig().listed(meta=ENVELOPE, ttlMs=1000)
+    for more in ({"requestState": None}, again):
+        assert rig.client(call({"limit": "5"}, _meta=ENVELOPE, **more)) == [
+            line(call({"limit": 5}, _meta=ENVELOPE, **more))
+        ]
+    assert len(rig.events) == 1
+    assert rig.refusal(call({"limit": "many"}, _meta=ENVELOPE, **again))["result"]["isError"]
+    assert len(rig.events) == 2
+
+
+def mirrored(kind):
+    return {"type": kind, "x-mcp-header": kind.title()}
+
+
+ROUTED = obj(shard=mirrored("integer"), dry=mirrored("boolean"), to=obj(region=mirrored("string")), force="boolean")
+
+
+@pytest.mark.parametrize(
+    ("sent", "forwarded"),
+    [
+        ({"shard": "42", "dry": "true", "force": "yes"}, {"shard": 42, "dry": True, "force": True}),
+        ({"shard": 4.0, "dry": None, "to": {"region": 7}}, {"shard": 4, "to": {"region": "7"}}),
+    ],
+)
+def test_a_mirrored_parameter_is_converted_if_its_header_stays_the_same(sent, forwarded):
+    rig = Rig().listed({"search": ROUTED}, meta=ENVELOPE, ttlMs=1000)
+    [got] = rig.client(call(sent, _meta=ENVELOPE))
+    assert same(json.loads(got)["params"]["arguments"], forwarded)
+
+
+@pytest.mark.parametrize(
+    ("sent", "key"),
+    [
+        ({"dry": "yes"}, "dry"),
+        ({"shard": [3]}, "shard"),
+        ({"to": '{"region": "eu"}'}, "to.region"),
+        ('{"shard": 3}', "shard"),
+    ],
+)
+def test_a_conversion_that_would_contradict_a_header_is_refused(sent, key):
+    rig = Rig().listed({"search": ROUTED}, meta=ENVELOPE, ttlMs=1000)
+    assert f"{key}: expected an exact value" in text_of(rig.refusal(call(sent, _meta=ENVELOPE)))
+    assert [(each.key, each.code) for each in rig.events[0].problems] == [(key, "header")]
+    assert Rig().listed({"search": ROUTED}).client(call(sent)), "earlier versions of MCP have no such headers"
 
 
 def test_a_refused_call_without_an_id_is_dropped_aloud():
@@ -222,7 +308,7 @@ def test_a_key_repeated_in_the_request_with_one_value_is_harmless():
 @pytest.mark.parametrize("option", ["search_all", "searchAll", "SEARCH-ALL"])
 def test_a_strict_tool_converts_nothing_and_others_still_do(option):
     rig = Rig([option]).listed({"search_all": SEARCH, "search": SEARCH})
-    assert "Send 5, without quotes" in text_of(rig.refusal(call({"limit": "5"}, "search_all")))
+    assert '"limit": 5, without quotes' in text_of(rig.refusal(call({"limit": "5"}, "search_all")))
     assert "Send a JSON object" in text_of(rig.refusal(call('{"limit": 5}', "search_all")))
     assert rig.client(call({"limit": "5"})) == [line(call({"limit": 5}))]
     assert rig.warnings == []
@@ -255,7 +341,7 @@ def test_without_a_usable_schema_a_call_is_forwarded_unless_it_is_strict(schema,
 
 
 def test_a_fault_in_the_check_counts_as_having_no_schema(monkeypatch):
-    monkeypatch.setattr(checker, "_read", lambda span: {}["hunter2"])
+    monkeypatch.setattr(policy, "_read", lambda span: {}["hunter2"])
     sent = call({"limit": "5"})
     assert Rig().listed().client(sent) == [line(sent)]
     assert "the proxy failed with KeyError." in text_of(Rig(["search"]).listed().refusal(sent))
@@ -268,7 +354,7 @@ def test_observing_changes_nothing_and_records_without_values():
     assert rig.client_got() == []
     assert [(len(each.coercions), len(each.problems)) for each in rig.events] == [(1, 0), (0, 1), (0, 0), (0, 1)]
     assert rig.warnings == [
-        '"search" would be mended: limit (text_to_integer)',
+        '"search" would be converted: limit (text_to_integer)',
         '"search" would be refused: limit (type)',
         '"broken" was forwarded unchecked: the server lists it without a schema',
     ]

@@ -133,9 +133,17 @@ async def test_a_server_that_pages_its_list_changes_a_schema_and_dies_mid_call()
         return json.loads((await outcome(client, "echo", arguments))[1])["params"]["arguments"]
 
     server = [sys.executable, str(HERE / "scripted_server.py")]
-    async with connect(proxied(server), mode="legacy", validate_tool_results=False) as client:
+    unchecked = {"validate_tool_results": False} if hasattr(mcp.Client, "validate_tool_results") else {}
+    async with connect(proxied(server), mode="legacy", **unchecked) as client:
         assert await received({"limit": "007"}) == {"limit": 7}
         await client.call_tool("retype")
         assert await received({"limit": "007"}) == {"limit": "007"}
         with pytest.raises(mcp.MCPError, match="closed"):
             await client.call_tool("die")
+
+
+async def test_a_call_of_two_rounds_keeps_its_sealed_state_and_is_logged_once(tmp_path):
+    log = tmp_path / "calls.jsonl"
+    async with connect(proxied([sys.executable, str(HERE / "sdk_server.py")], "--log", str(log))) as client:
+        assert await outcome(client, "in_two_rounds", {"count": "2"}) == ("ok", "asked 2")
+    assert len(log.read_text().splitlines()) == 1

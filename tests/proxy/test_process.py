@@ -13,13 +13,14 @@ import pytest
 
 from tests.proxy.wire import call, line, request, text_of
 from tool_arg_coerce._cli.main import main
+from tool_arg_coerce._proxy.server import find_windows_program
 
 SCRIPTED = [sys.executable, "-S", str(Path(__file__).with_name("scripted_server.py"))]
 CAT = [sys.executable, "-S", "-c", "import os\nwhile data := os.read(0, 65536): os.write(1, data)"]
 LAUNCHER = """
 import sys
 from tool_arg_coerce._cli.main import main
-from tool_arg_coerce._cli.proxy import server, session, stdio, watchdog
+from tool_arg_coerce._proxy import server, session, stdio, watchdog
 stdio.GRACE = watchdog._PATIENCE = 0.3
 {}
 sys.exit(main())
@@ -143,6 +144,19 @@ def test_the_log_has_a_line_per_call_and_no_values(start, tmp_path, options, rec
     assert "31337" not in log.read_text()
 
 
+def test_rules_and_refusals_are_set_by_flags(start):
+    proxy = start(options=["--enable", "rename", "--disable", "inferred", "--refuse"])
+    assert echoed(proxy.ask(call({"Limit": "1"}, "echo"))) == {"limit": 1}
+    assert proxy.ask(call({"limit": [1]}, "echo"))["result"]["isError"]
+    assert 'Did you mean "limit"?' in text_of(proxy.ask(call({"limt": 1}, "echo")))
+
+
+def test_undeclared_keys_are_dropped_or_refused_by_a_flag(start):
+    sent = call({"limit": 1, "colour": "red"}, "echo")
+    assert echoed(start(options=["--extra", "drop"]).ask(sent)) == {"limit": 1}
+    assert 'got the key "colour"' in text_of(start(options=["--extra", "forbid"]).ask(sent))
+
+
 def test_a_server_that_dies_mid_call_ends_the_proxy_with_its_code_and_its_children(start):
     proxy = start()
     pids = proxy.spawn()
@@ -263,6 +277,27 @@ def test_without_process_groups_as_on_windows_it_relays_and_ends_the_server(star
     assert echoed(proxy.ask(call({"limit": "1"}, "echo"))) == {"limit": 1}
     assert proxy.communicate() == (b"", b"")
     assert proxy.returncode == 128 + signal.SIGKILL
+
+
+@pytest.mark.parametrize(
+    ("files", "typed", "found"),
+    [
+        (["a/npx", "a/npx.cmd", "b/npx.exe"], "npx", "a/npx.cmd"),
+        (["a/npx", "b/npx.cmd"], "npx", "b/npx.cmd"),
+        (["c/npx", "c/npx.cmd", "a/npx.cmd"], "./c/npx", "c/npx.cmd"),
+        (["c/python3.12.exe"], "./c/python3.12", "c/python3.12.exe"),
+        (["a/npx.cmd", "a/npx.cmd.exe"], "npx.cmd", "a/npx.cmd"),
+        ([], "npx", "npx"),
+    ],
+)
+def test_windows_gets_a_file_that_it_can_run(tmp_path, monkeypatch, files, typed, found):
+    """Here `shutil.which` adds no extension and finds files without one, which are its two faults on Windows."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", os.pathsep.join(["a", "b"]))
+    for file in map(Path, files):
+        file.parent.mkdir(exist_ok=True)
+        file.touch(0o755)
+    assert Path(find_windows_program(typed)) == Path(found)
 
 
 @pytest.mark.parametrize(

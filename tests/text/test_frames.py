@@ -39,6 +39,7 @@ QWEN = WRITERS["qwen_xml"]("get_tide", {"port": "Oban"})
         (f"```\nan open fence\n</think>\n{HERMES}", OBAN),
         ("Looking.\n<function=get_tide>\n<parameter=port>\nOban\n</parameter>\n</function>", OBAN),
         (QWEN.replace("\n", "\r\n"), OBAN),
+        (QWEN.replace("get_tide>", "get_tide"), OBAN),
         (QWEN.replace("</parameter>\n", "") * 2, OBAN * 2),
         ("<tool_call>get_tide<arg_key>port</arg_key><arg_value>Oban</tool_call>", OBAN),
         (f'{M3}<invoke name="get_tide">{M3}<port>Oban</port>\n{M3}</invoke>', OBAN),

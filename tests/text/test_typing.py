@@ -4,11 +4,13 @@ import datetime
 from typing import Annotated, Literal
 
 import pytest
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, StrictBool
 
 from tests.support import array, obj, problems, same
 from tests.text.samples import VERBATIM, WRITERS, call, outcome
-from tool_arg_coerce import Coercer, SchemaError, coerced, parse_tool_call, parse_tool_calls
+from tool_arg_coerce import Coercer, SchemaError, Toolbox, coerced, parse_tool_call, parse_tool_calls
+from tool_arg_coerce._tool.tool import Tool
+from tool_arg_coerce._tool.toolset import ToolSet
 
 QUOTED = '{"name": "count", "arguments": {"reserved": "false", "least": "5"}}'
 
@@ -185,3 +187,102 @@ def test_a_programs_mistake_is_not_a_parse_error(arguments, options, error, mess
     with pytest.raises(error, match=message) as caught:
         parse_tool_calls(*arguments, **options)
     assert type(caught.value) is error
+
+
+def drop_table(name: str, force: bool = False): ...
+
+
+def drop_by_type(name: str, force: StrictBool = False): ...
+
+
+@pytest.mark.parametrize(
+    ("tool", "options"),
+    [
+        *((drop_table, {"strict": True}), (drop_table, {"strict": ["force"]}), (None, {"strict": True})),
+        *((coerced(drop_table, strict=strict), {"strict": False}) for strict in (True, ["force"])),
+        *((Coercer(drop_table, strict=strict), {}) for strict in (True, ["force"])),
+    ],
+)
+def test_an_unmarked_call_to_a_strict_tool_counts_only_if_the_reply_is_nothing_but_calls(tool, options):
+    def read(text):
+        return outcome(text, tool and {"drop_table": tool, "count": count}, **options)
+
+    written, dropped = "drop_table(name='logs')", [call("drop_table", name="logs")]
+    for text in ("{}", "```python\n{}\n```", "<think>It is safe.</think>\n[{}]<|eot_id|>", "Done. <tool_call>{}"):
+        assert read(text.format(written)) == dropped
+    for text in ("{}\nThat loses data.", "Here is the call:\n{}", "{}  # keep out", "count(reserved=True)\n{}\nDone."):
+        assert read(text.format(written)) == []
+
+
+def test_a_strict_tool_leaves_calls_to_others_as_they_were():
+    tools = [coerced(drop_table, strict=True), count]
+    assert outcome("Here is the call:\ncount(reserved=True)", tools) == [call("count", reserved=True)]
+
+
+def test_a_strict_type_or_a_toolbox_makes_a_tool_strict_too():
+    box, ran = Toolbox(), []
+
+    @box.tool(strict=True)
+    def drop(name: str):
+        ran.append(name)
+
+    box.add(lambda name: ran.append(name), name="drop_added", strict=True)
+    assert outcome("drop(name='logs')\nThat loses data.", [drop]) == []
+    assert outcome("drop_by_type(name='logs')\nThat loses data.", [drop_by_type]) == []
+    for name in ("drop", "drop_added"):
+        text = f"{name}(name='logs')\nThat loses data."
+        assert box.run(lambda *_: text, "Tidy up.", provider="text").answer == text  # noqa: B023
+    assert ran == []
+
+
+def test_a_ready_tool_or_tool_set_is_used_as_it_is():
+    tools = ToolSet()
+    tools.add("count", Tool(count, {"strict": ["reserved"]}))
+    for given in (tools, {"count": tools.find("count")}):
+        assert outcome(QUOTED, given) == [call("count", reserved="false", least=5)]
+
+
+@pytest.mark.parametrize("strict", [False, True])
+@pytest.mark.parametrize(("body", "cents"), [("12.00", 1200), ("12.50", 1250), ("12", 12)])
+def test_a_before_validator_gets_a_number_as_it_was_spelled(body, cents, strict):
+    def to_cents(value):
+        return round(float(value) * 100) if isinstance(value, str) else value
+
+    @coerced(strict=strict)
+    def pay(amount: Annotated[int, BeforeValidator(to_cents)] | None):
+        return amount
+
+    assert pay(**parse_tool_call(WRITERS["glm"]("pay", {"amount": body}), [pay])["args"]) == cents
+
+
+@pytest.mark.parametrize("kind", ["object", "dict"])
+def test_values_inside_an_echoed_schema(kind):
+    echo = {"type": kind, "properties": {"reserved": True, "least": 3}}
+    for form in ("hermes", "fenced_json/bare", "mistral", "pythonic", "qwen_xml"):
+        text = WRITERS[form]("count", echo)
+        assert outcome(text, [count]) == [call("count", reserved=True, least=3)], form
+    assert outcome(WRITERS["hermes"]("count", echo), [count], strict=True) == [call("count", **echo)]
+    # This tool would accept the echo as it is, and run without the values.
+    assert outcome(WRITERS["hermes"]("f", echo), {"f": obj(reserved="boolean", least="integer")}) == "malformed"
+
+
+def remove(paths: str | list[str], keep: bool = True): ...
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(f"[remove(paths={word})]" for word in ("result.path", "$1", "$found.path", "target", "['a', old_files]")),
+        *("remove(target)", '<tool_call>{"name": "remove", "arguments": ["a", false]}</tool_call>'),
+        '<tool_call>{"name": "remove", "arguments": [{"paths": "a"}]}</tool_call>',
+    ],
+)
+def test_a_strict_tool_takes_no_variable_for_text_and_no_array_for_its_arguments(text):
+    assert [each["name"] for each in outcome(text, [remove])] == ["remove"]
+    assert outcome(text, [remove], strict=True) == "malformed"
+
+
+def test_a_strict_tool_takes_bare_words_that_name_no_variable():
+    text = "[count(reserved=no), remove(paths=/srv/old, keep=false), remove('target')]"
+    expected = [call("count", reserved=False), call("remove", paths="/srv/old", keep=False)]
+    assert outcome(text, [count, coerced(remove, strict=True)]) == [*expected, call("remove", paths="target")]

@@ -221,3 +221,62 @@ def test_without_tools(text, expected):
 def test_advice_to_the_reader_introduces_a_list_of_calls_but_not_code(advice):
     assert outcome(f"{advice}\n[{PY}]") == [OBAN]
     assert outcome(f"{advice}\n{PY}") == outcome(f"{advice}\n```\n{PY}\n```") == outcome(f"{advice}\n{JSON}") == []
+
+
+@pytest.mark.parametrize("written", [PY, f"[{PY}]", JSON, f"```json\n{JSON}\n```"])
+@pytest.mark.parametrize(
+    "question",
+    [
+        *("Should I run this?", "**Go ahead?**", "Is that right? Tell me.", "It costs a credit.\n\nProceed? (y/n)"),
+        *(
+            "Je lance ?",
+            "Να το εκτελέσω;",
+            "Proceed?y/n",
+            "要执行吗？",
+            "¿Lo ejecuto",
+            "هل أنفذ؟",
+            "Запустить?!",
+            '"Shall I?"',
+            "OK?<|eot_id|>",
+        ),
+    ],
+)
+def test_a_call_next_to_a_question_does_not_count(written, question):
+    assert outcome(f"{written}\n\n{question}") == outcome(f"{question}\nHere it is:\n{written}") == []
+    assert outcome(f"{written}  # {question}") == []
+    assert outcome(f"<tool_call>{JSON}</tool_call>\n{question}") == [OBAN]
+
+
+@pytest.mark.parametrize(
+    "prose", ["See https://a.org/?t", "It matches `a?`.", 'You asked "when is high water?", so I looked.', "See t?q=1."]
+)
+def test_a_question_mark_that_asks_nothing(prose):
+    assert outcome(f"{PY}\n{prose}") == outcome(f"{prose}\n{PY}") == [OBAN]
+
+
+def test_a_question_in_reasoning_or_in_a_value_is_not_next_to_the_call():
+    assert outcome(f"<think>Which port?</think>{PY}") == outcome(f"Which port?\n</think>\n{PY}") == [OBAN]
+    assert outcome("lookup(term='Why?')\nDone.") == [call("lookup", term="Why?")]
+
+
+@pytest.mark.parametrize(
+    "prose",
+    [
+        *("Should I run this", "Is it https://a.org/t?", "Proceed (y/n)", "実行しますか。", "Please confirm."),
+        *(
+            "I will not run this.",
+            "I haven't executed it.",
+            "This is only an example.",
+            "Let me know if I should run it.",
+        ),
+    ],
+)
+def test_prose_that_asks_or_takes_the_call_back(prose):
+    assert outcome(f"{PY}\n{prose}") == []
+
+
+@pytest.mark.parametrize(
+    "prose", ["Please confirm the port later.", "I cannot call a taxi.", "Let me know if it helps."]
+)
+def test_prose_that_takes_nothing_back(prose):
+    assert outcome(f"{PY}\n{prose}") == [OBAN]

@@ -33,6 +33,20 @@ def turn(provider, *calls):
     return {"role": "assistant", "tool_calls" if provider in ("openai", "ollama") else "content": blocks}
 
 
+def response(provider, message, reason):
+    """A whole response around what `turn` gives, with this stop reason."""
+    if provider == "anthropic":
+        return {**message, "stop_reason": reason}
+    return {
+        "openai": {"choices": [{"message": message, "finish_reason": reason}]},
+        "openai-responses": {"output": message, "status": reason},
+        "gemini": {"candidates": [{"content": message, "finishReason": reason}]},
+        "bedrock": {"output": {"message": message}, "stopReason": reason},
+        "ollama": {"message": message, "done_reason": reason},
+        "text": {"choices": [{"message": {"role": "assistant", "content": message}, "finish_reason": reason}]},
+    }[provider]
+
+
 def results(provider, messages):
     """The tool results in a transcript."""
     if provider in ("anthropic", "bedrock", "gemini"):

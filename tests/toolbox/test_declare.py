@@ -170,8 +170,8 @@ def test_a_model_cannot_send_what_the_program_binds():
         """Search notes."""
         return user_id, filters
 
-    with pytest.raises(SchemaError, match="'db'"):
-        boxed(notes)
+    with pytest.raises(TypeError, match="'db'"):
+        send(boxed(notes), "f", {"query": "a", "user_id": "me"})
     box = boxed(functools.partial(notes, db=Database(), user_id="me", tenant="ours"))
     assert list(shown(box)["inputSchema"]["properties"]) == ["query"]
     assert shown(box)["description"] == "Search notes."
@@ -371,3 +371,36 @@ def test_coerced_written_above_the_tool_decorator_is_still_strict():
     assert box.dispatch({"name": "wipe", "args": {"confirm": "false"}}).refused
     assert box.dispatch({"name": "wipe", "args": {"confirm": False}}).value is False
     assert (len(events), len(box.definitions("mcp"))) == (2, 1)
+
+
+@pytest.mark.parametrize("schema", [None, obj(lines={"type": "array", "items": obj(qty="integer")}, n="integer")])
+@pytest.mark.parametrize("for_all", [False, True])
+def test_options_for_one_field(schema, for_all):
+    def order(lines: list[Line], n: int):
+        return lines[0].qty, n
+
+    fields = {"fields": {"lines[].qty": {"strict": True}}}
+    box = boxed(order, box=Toolbox(**fields), schema=schema) if for_all else boxed(order, schema=schema, **fields)
+    box.add(lambda n: n, name="other")
+    assert send(box, "f", {"lines": [{"title": "a", "qty": 2}], "n": "1"}).value == (2, 1)
+    assert faults(send(box, "f", {"lines": [{"title": "a", "qty": "2"}], "n": 1})) == [("lines[0].qty", "type")]
+    with pytest.raises(ValueError, match="did you mean"):
+        boxed(order, fields={"lines[].qyt": {"strict": True}})
+
+
+@pytest.mark.parametrize("options", [{"extra": "drop"}, {"extra": "forbid"}, {"refuse": True}])
+@pytest.mark.parametrize("function", [lambda **rest: rest, lambda limit=1, **rest: rest])
+@pytest.mark.parametrize("sent", [{"limits": 2}, {"params": {"limit": 2}}])
+def test_the_schema_says_which_keys_of_kwargs_are_undeclared(function, options, sent):
+    box = Toolbox(**options)
+    box.add(function, name="f", schema=obj(limit={"type": "integer"}, limits={"type": "integer"}, params={}))
+    assert box.dispatch({"name": "f", "args": sent}).value == sent
+    stray = box.dispatch({"name": "f", "args": {**sent, "limt": 3}})
+    assert stray.value == sent if options == {"extra": "drop"} else stray.refused
+
+
+@pytest.mark.parametrize("extra", ["drop", "forbid"])
+def test_kwargs_takes_all_the_keys_of_a_schema_that_is_a_map(extra):
+    box = Toolbox(extra=extra)
+    box.add(lambda **counts: counts, name="f", schema={"type": "object", "additionalProperties": {"type": "integer"}})
+    assert box.dispatch({"name": "f", "args": {"a": "1"}}).value == {"a": 1}

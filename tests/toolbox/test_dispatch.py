@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field, SecretStr
 
 from tests.toolbox.shapes import PROVIDERS, call, faults, send, turn
 from tool_arg_coerce import Toolbox, parse_tool_call
-from tool_arg_coerce._toolbox.wire import read_call, read_calls
+from tool_arg_coerce._providers.replies import read_call, read_calls
 
 REPLIES = {
     "openai": {"role": "tool", "tool_call_id": "c1", "content": "6"},
@@ -137,7 +137,7 @@ def test_an_empty_toolbox_says_so():
 def test_a_final_refusal_does_not_invite_a_retry(box):
     text = send(box, "delete_account", {"account_id": "7"}).message["content"]
     assert "account_id" in text
-    assert "Send the whole call again" not in text
+    assert "call again" not in text
 
 
 def test_arguments_nested_past_the_limit_are_refused(box):

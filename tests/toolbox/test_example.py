@@ -16,3 +16,12 @@ def test_the_warehouse_table_is_right_and_is_the_one_in_the_docs(capsys):
         ['`warehouse="a"`', "0", "no answer", "no answer", "19"],
     ]
     assert table in (ROOT / "docs" / "toolbox.md").read_text(encoding="utf-8")
+
+
+def test_the_approval_example_denies_one_refund_and_fills_the_context(capsys):
+    run = runpy.run_path(str(ROOT / "examples" / "approval.py"))["run"]
+    assert [(each.denied, each.value) for each in run.outcomes] == [
+        (True, None),
+        (False, "Refunded 100.00 of order 7 to Ada."),
+    ]
+    assert "Asked: refund {'order': 7, 'amount': 250" in capsys.readouterr().out

@@ -1,9 +1,12 @@
 import asyncio
 import copy
+import datetime
 import json
+from decimal import Decimal
 from types import SimpleNamespace
 
 import pytest
+from pydantic import BaseModel, SecretStr
 
 from tests.toolbox.shapes import CHAT_PROVIDERS, Script, call, results, turn
 from tool_arg_coerce import ParseError, Toolbox, coerced, parse_tool_call
@@ -212,7 +215,7 @@ def test_a_paused_turn_is_sent_back(run):
         ("openai", {"role": "assistant", "content": None}, "", []),
         ("anthropic", {"role": "assistant", "content": []}, "", []),
         ("bedrock", [{"text": "Hi."}], "Hi.", [{"role": "assistant", "content": [{"text": "Hi."}]}]),
-        ("gemini", {"promptFeedback": {"blockReason": "SAFETY"}}, "", []),
+        ("gemini", {"promptFeedback": {"blockReason": "SAFETY"}}, None, []),
         ("text", " ", "", []),
     ],
 )
@@ -242,6 +245,32 @@ def test_spelling_out_a_default_does_not_make_a_call_run_twice(run, box, ran, sc
     again = [("post", {"to": "Ada", "copies": copies}) for copies in (2, 1)]
     run(turn("openai", ("post", {"to": "Ada"}), bad()), turn("openai", *again), "Done.")
     assert ran == [1, 2]
+
+
+class Payment(BaseModel):
+    amount: Decimal
+    memo: str | None = None
+
+
+@pytest.mark.parametrize(
+    ("annotation", "first", "again", "runs"),
+    [
+        (Decimal, 5.5, "5.50", 1),
+        (datetime.datetime, "2031-04-03T09:00Z", "2031-04-03T09:00:00+00:00", 1),
+        (list[Payment], [{"amount": 5.5}], [{"amount": "5.50"}], 1),
+        (Decimal, 5.5, "5.51", 2),
+        (SecretStr, "one", "two", 2),
+        (dict, {"on": 1}, {"on": True}, 2),
+        (Payment, {"amount": 5}, {"amount": 5, "memo": None}, 2),
+    ],
+)
+def test_a_call_whose_values_are_only_respelled_does_not_run_twice(run, box, ran, annotation, first, again, runs):
+    @box.tool
+    def pay(value: annotation):
+        ran.append(value.pop() if isinstance(value, list) else value)
+
+    run(turn("openai", ("pay", {"value": first}), bad()), turn("openai", ("pay", {"value": again})), "Done.")
+    assert len(ran) == runs
 
 
 @pytest.mark.parametrize("provider", ["openai", "openai-responses", "anthropic", "bedrock"])

@@ -6,11 +6,14 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any, TypeGuard
 
-from .values import kind_of
+from .values import RoundedFloat, kind_of
 
 Path = tuple[str | int, ...]
+# In the path of a field, the step to every item of an array, or to every entry of a map.
+EACH = 0
 
 _PLAIN_KEY = re.compile(r'[^.\[\]"]+')
+_BRACKETED = r'\[(?:"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*")?\]'
 _SEPARATORS = re.compile(r"[-_\s]+")
 
 
@@ -47,7 +50,8 @@ def show(value: Any, limit: int = 80) -> str:
         return _show_container(value, kind, limit)
     if kind == "opaque":
         return f"<{shorten(type(value).__name__)}>"
-    return json.dumps(value) if isinstance(value, int | float | None) else shorten(str(value), limit)
+    is_json = isinstance(value, int | float | None) and not isinstance(value, RoundedFloat)
+    return json.dumps(value) if is_json else shorten(str(value), limit)
 
 
 def _show_container(value: Any, kind: str, limit: int) -> str:
@@ -90,6 +94,14 @@ def path_key(path: Path, *, fold: bool = False) -> str:
         else:
             key += f"[{printable(json.dumps(step, ensure_ascii=False))}]"
     return key
+
+
+def read_field_path(text: str) -> Path | None:
+    """The path that `path_key` folds to this text, with `EACH` for `[]`. None if the text is not such a path."""
+    if not re.fullmatch(rf"(?:{_PLAIN_KEY.pattern}|{_BRACKETED})(?:\.{_PLAIN_KEY.pattern}|{_BRACKETED})*", text):
+        return None
+    steps = re.findall(f"{_BRACKETED}|{_PLAIN_KEY.pattern}", text)
+    return tuple(EACH if step == "[]" else json.loads(step[1:-1]) if step[0] == "[" else step for step in steps)
 
 
 def fold_name(name: str) -> str:

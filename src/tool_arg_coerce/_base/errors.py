@@ -8,7 +8,15 @@ from .records import Problem
 
 
 class CoercionError(ValueError):
-    """The input was refused. `problems` has every reason, and `tool` the tool's name if it is known."""
+    """The input was refused. `problems` has every reason, and `tool` the tool's name if it is known.
+
+    >>> from tool_arg_coerce import coerce_args
+    >>> try:
+    ...     coerce_args({"confirm": "false"}, {"confirm": bool}, strict=True)
+    ... except CoercionError as error:
+    ...     print(error.problems[0])
+    confirm: expected a boolean, got the string "false". Send false, without quotes.
+    """
 
     def __init__(self, problems: Iterable[Problem], tool: str | None = None) -> None:
         self.problems = list(problems)

@@ -1,6 +1,6 @@
 """The immutable records of what happened to a call."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -67,8 +67,32 @@ class Problem(NamedTuple):
         return f"{_place(self.path)}: expected {self.expected}, got {self.received}. {self.hint}".rstrip()
 
 
+class Verdict:
+    """What checking one value came to: the value as plain JSON, what was changed, and any reasons to refuse it."""
+
+    __slots__ = ("built", "cause", "problems", "raw_records", "value")
+
+    def __init__(
+        self,
+        value: Any,
+        records: Sequence[RawCoercion] = (),
+        problems: Sequence[Problem] = (),
+        built: Any = ABSENT,
+        cause: BaseException | None = None,
+    ) -> None:
+        self.value = value
+        self.built = built  # the real types, if the check had to build them
+        self.raw_records = records
+        self.problems = problems
+        self.cause = cause  # what a user's rule raised
+
+    @property
+    def records(self) -> list[Coercion]:
+        return [tuple.__new__(Coercion, each) for each in self.raw_records]
+
+
 class CoercionWarning(NamedTuple):
-    """Valid input that was kept, but may not be what the model meant."""
+    """Valid input that was kept, but may not be what the model meant. The option `refuse` takes its `code`."""
 
     path: Path
     code: str
@@ -85,7 +109,11 @@ class CoercionWarning(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class CallEvent:
-    """What an `on_call` hook receives. The call was refused if it has `problems`."""
+    """What an `on_call` hook receives for each call.
+
+    It has the `tool`'s name, the `coercions` that were made, and the `labels` of the options. The call was refused if
+    it has `problems`.
+    """
 
     tool: str | None
     coercions: tuple[Coercion, ...]

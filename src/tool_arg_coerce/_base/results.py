@@ -56,7 +56,7 @@ class CoercionResult(dict[str, Any]):
 
 
 class ValueResult(NamedTuple):
-    """One coerced value, with the record of what was changed."""
+    """What `coerce_value` returns: the `value` with its real type, and the `coercions` that were made."""
 
     value: Any
     coercions: list[Coercion]

@@ -3,9 +3,10 @@
 import enum
 import json
 import math
+import operator
 from collections.abc import Hashable, Mapping, Sequence
 from decimal import Decimal
-from typing import Any, Final
+from typing import Any, ClassVar, Final
 
 from .limits import MAX_DEPTH, TooDeep
 
@@ -40,6 +41,57 @@ ABSENT: Final = _Absent.ABSENT
 """The missing side of a record: the `original` of a filled key, the `coerced` of a dropped one."""
 
 
+class UntypedText(str):
+    """Text to which a reply's syntax gives no type: a tag's body or a bare word. `hint` is the value it may spell."""
+
+    hint: Any = ABSENT
+
+    def hinting(self, value: Any) -> "UntypedText":
+        self.hint = value
+        return self
+
+
+class EmptyElement(UntypedText):
+    """Where containers are nested tags, an empty one is written like an empty string."""
+
+
+class RoundedFloat(float):
+    """A number in text that a float rounds to a short or a whole one, as 1.000000000000000001 is rounded to 1.0.
+
+    It is a float to a float parameter, but neither an integer nor a `Decimal` may be made of it.
+    """
+
+    # The ids of those that exist. There is almost never one, and then no value need be searched for them.
+    living: ClassVar[set[int]] = set()
+
+    def __init__(self, spelling: str) -> None:
+        self._spelling = spelling
+        self.living.add(id(self))
+
+    def __del__(self) -> None:
+        self.living.discard(id(self))
+
+    def __repr__(self) -> str:
+        return self._spelling
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return float, (float(self),)
+
+    def is_integer(self) -> bool:
+        return False
+
+
+def with_plain_floats(value: Any, depth: int = 0) -> Any:
+    """The value with each `RoundedFloat` as the float that a tool expects. What holds none is not copied."""
+    if type(value) not in (list, dict) or depth > MAX_DEPTH:
+        return float(value) if type(value) is RoundedFloat else value
+    items = value.values() if type(value) is dict else value
+    plain = [with_plain_floats(item, depth + 1) for item in items]
+    if all(map(operator.is_, plain, items)):
+        return value
+    return dict(zip(value, plain, strict=True)) if type(value) is dict else plain
+
+
 def kind_of(value: object) -> str:
     """The JSON kind of a value; `nonfinite` for NaN and infinity, `opaque` for any other Python object."""
     kind = KIND_OF_TYPE.get(type(value))
@@ -58,6 +110,14 @@ def kind_of(value: object) -> str:
     if isinstance(value, Sequence) and not isinstance(value, bytes | bytearray | memoryview):
         return "array"
     return "opaque"
+
+
+def are_same(one: Any, other: Any) -> bool:
+    """Equal, and of one type, so that 1 is not True."""
+    try:
+        return one is other or (type(one) is type(other) and bool(one == other))
+    except Exception:  # An array's `==`, say, has no truth value.
+        return False
 
 
 def is_whole_float(value: object) -> bool:

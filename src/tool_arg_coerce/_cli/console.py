@@ -56,12 +56,14 @@ class Console:
             self.clear()
         print(text)
 
+    def is_progress_due(self) -> bool:
+        return self._is_terminal and time.monotonic() >= self._next_update
+
     def progress(self, source: str, lines: int, share: float | None) -> None:
-        if self._is_terminal and (now := time.monotonic()) >= self._next_update:
-            self._next_update = now + _UPDATE_INTERVAL
-            text = f"{shorten(source, 40)}: {plural(lines, 'line')}" + ("" if share is None else f" ({share:.0%})")
-            self._width = max(self._width, len(text))
-            print(f"\r{text:{self._width}}", end="", file=sys.stderr, flush=True)
+        self._next_update = time.monotonic() + _UPDATE_INTERVAL
+        text = f"{shorten(source, 40)}: {plural(lines, 'line')}" + ("" if share is None else f" ({share:.0%})")
+        self._width = max(self._width, len(text))
+        print(f"\r{text:{self._width}}", end="", file=sys.stderr, flush=True)
 
     def clear(self) -> None:
         if self._width:

@@ -6,42 +6,16 @@ import os
 import sys
 from collections.abc import Sequence
 
-from .. import __version__
-from .check import command as check
 from .console import CommandError, Exit, warn
-from .proxy import command as proxy
-from .report import command as report
-
-_EPILOG = """\
-examples:
-  tool-arg-coerce check --tools tools.json calls.jsonl
-  tool-arg-coerce report log.jsonl --html report.html
-  tool-arg-coerce proxy --log log.jsonl -- python server.py
-
-Each command has its own --help."""
-
-
-def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="tool-arg-coerce",
-        description="Mend, check and count the arguments that language models send to tools.",
-        epilog=_EPILOG,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
-    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
-    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (check, report, proxy):
-        command.add_parser(subparsers)
-    return parser
+from .flags import coercion_options, parse_flags
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit code. Like any argparse program, exits itself on a wrong option."""
-    arguments = build_parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name may have letters that the terminal lacks.
     try:
-        code: int = arguments.run(arguments)
+        code = _run(parse_flags(sys.argv[1:] if argv is None else argv))
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader has had enough, as `head` does. Python would complain when it flushes once more at exit.
@@ -53,6 +27,22 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return Exit.INTERRUPTED
     return code
+
+
+def _run(flags: argparse.Namespace) -> int:
+    """Imports only the command that is asked for, so that each starts quickly."""
+    if flags.command == "check":
+        from . import check
+
+        return check.run(flags, coercion_options(flags))
+    if flags.command == "report":
+        from . import report
+
+        return report.run(flags)
+    from .._proxy.stdio import serve
+
+    options = coercion_options(flags)
+    return serve(flags.server, flags.strict, options, flags.log, flags.observe, flags.list_timeout)
 
 
 def _describe(error: Exception) -> str:

@@ -3,6 +3,7 @@
 import textwrap
 import unicodedata
 from collections.abc import Iterator
+from datetime import datetime, timezone
 
 from .._base.display import shorten
 from .console import plural
@@ -20,8 +21,12 @@ def field_name(key: str) -> str:
 
 
 def percent(share: float) -> str:
-    """Never rounds something to nothing, or to everything."""
+    """A share that is only near 0 or 1 is never shown as 0.0% or 100.0%."""
     return "<0.1%" if 0 < share < 0.001 else ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
+
+
+def write_time(milliseconds: float) -> str:
+    return datetime.fromtimestamp(milliseconds // 1000, timezone.utc).isoformat().replace("+00:00", "Z")
 
 
 def outcomes(counts: Summary) -> str:
@@ -44,9 +49,30 @@ def field_cells(field: Summary) -> list[str]:
 
 
 def shown_fields(tool: Summary) -> tuple[list[Summary], str]:
-    """The commonest fields, and a word on the rest."""
+    """The commonest fields, and a note of how many more there are."""
     hidden = len(tool["fields"]) - _SHOWN_FIELDS
     return tool["fields"][:_SHOWN_FIELDS], f"and {plural(hidden, 'rarer field')} (see --json)" if hidden > 0 else ""
+
+
+def overview(summary: Summary) -> list[str]:
+    lines = [outcomes(summary)]
+    if summary["calls"]:
+        lines.append(f"From {summary['first']} to {summary['last']}")
+    lines += [f"Label {name}: {counted(values)}" for name, values in list(summary["labels"].items())[:8]]
+    if summary["skipped"]:
+        newer = f", {summary['newer']:,} of them in a newer log format" if summary["newer"] else ""
+        lines.append(f"{plural(summary['skipped'], 'line')} skipped{newer}")
+    return lines
+
+
+def drift_sentences(summary: Summary) -> list[str]:
+    return [
+        f"{tool_name(drift['tool'])}: {field_name(drift['key'])} was {drift['kind']} in"
+        f" {percent(drift['recent_rate'])} of the {drift['recent_calls']:,} calls since {drift['since']},"
+        f" {'up' if drift['recent_rate'] > drift['earlier_rate'] else 'down'} from"
+        f" {percent(drift['earlier_rate'])} of the {drift['earlier_calls']:,} before."
+        for drift in summary["drift"]
+    ] or ["None found."]
 
 
 def advice(summary: Summary) -> list[str]:
@@ -93,4 +119,5 @@ def section_lines(title: str, sentences: list[str]) -> Iterator[str]:
 
 
 def _width(text: str) -> int:
+    """The columns that the text takes in a terminal."""
     return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)

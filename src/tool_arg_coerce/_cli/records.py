@@ -10,7 +10,7 @@ from .sources import UNDECODABLE
 
 # Room for arguments at the core's own limit, escaped.
 MAX_RECORD_LENGTH = 2 * MAX_TEXT_LENGTH
-# Python can read more than it can then walk or write.
+# A limit of our own, since `json` can read records that are too deep for Python to check or print afterwards.
 _MAX_NESTING = MAX_SCHEMA_DEPTH + 40
 _TOO_DEEP = f"more than {_MAX_NESTING} levels of nesting"
 
@@ -30,7 +30,12 @@ class Broken(NamedTuple):
 
 
 class RecordReader:
-    """Yields each record with the number of its first line. Only one record at a time is held in memory."""
+    """Yields each record with the number of its first line, holding little more than one record in memory.
+
+    It skips what may stand between records, an outer array's brackets and commas included, and lets `json` decode
+    one record. If that fails for want of text, it reads on and tries again. If the record is broken, it skips the
+    line, or the indented block of a pretty-printed record, and yields `Broken`.
+    """
 
     def __init__(self, pieces: Iterator[str]) -> None:
         self._pieces = pieces
@@ -80,7 +85,7 @@ class RecordReader:
             try:
                 record, end = _decode(text, start)
             except json.JSONDecodeError as error:
-                # No token spans lines, so a fault with a line's end after it is not for want of more text.
+                # No JSON token spans lines, so more text can help only if the fault is on the last line read.
                 if text.find("\n", error.pos) < 0 and len(text) - start <= MAX_RECORD_LENGTH and self._fill():
                     continue
                 return self._skip_record(self._reason(error.pos))
@@ -129,9 +134,9 @@ class RecordReader:
         return self._text[start:end] if fits and end - start <= MAX_RECORD_LENGTH else None
 
     def _fill(self) -> bool:
-        """Read on. A long record's text is doubled each time, so that trying it again and again stays linear."""
+        """Read on, if there is more. The unread text is doubled, so that decoding a record afresh stays linear."""
         pieces = [self._text[self._at :]]
-        wanted = len(pieces[0]) if len(pieces[0]) > 2**16 else 1
+        wanted = len(pieces[0])
         for piece in self._pieces:
             pieces.append(piece)
             if (wanted := wanted - len(piece)) <= 0:

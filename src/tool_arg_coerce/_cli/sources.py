@@ -1,30 +1,23 @@
 """A file or standard input as text, however it was saved."""
 
 import codecs
+import gzip
 import io
+import json
 import os
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import nullcontext
-from itertools import chain
 from typing import Any
 
 from .console import CommandError, Console
 
-_CHUNK = 1 << 16
-# Decoded text cannot otherwise hold a lone surrogate. U+FFFD would pass for a letter of a value.
+# Stands for bytes that cannot be decoded, so that their record is skipped. U+FFFD would pass for part of a value.
 UNDECODABLE = "\udcff"
-_ERRORS = "tool_arg_coerce.mark"
-codecs.register_error(_ERRORS, lambda error: (UNDECODABLE, error.end))
+_MARK_ERRORS = "tool_arg_coerce.mark"
+codecs.register_error(_MARK_ERRORS, lambda error: (UNDECODABLE, error.end))
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
-_ENCODING_BY_ZEROS = {".000": "utf-32-le", "000.": "utf-32-be", ".0.0": "utf-16-le", "0.0.": "utf-16-be"}
+GZIP_MAGIC = b"\x1f\x8b"
 
 
 def source_name(path: str) -> str:
@@ -32,58 +25,31 @@ def source_name(path: str) -> str:
 
 
 def read_text(path: str, console: Console) -> Iterator[str]:
-    """Pieces of the text as they arrive, with every line ending in `\\n`."""
+    """The text a line at a time, and a long line in pieces. Of a damaged gzip file, the lines before the damage."""
+    name, lines = source_name(path), 0
     file: Any
-    with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as file:
-        size = os.path.getsize(path) if path != "-" and file.seekable() else 0
-        head = file.read(4)
-        chunks: Iterator[bytes] = chain([head], iter(lambda: file.read1(_CHUNK), b""))
-        if head.startswith(b"\x1f\x8b"):
-            chunks = _unzipped(chunks, source_name(path), console)
-        lines = 0
+    with sys.stdin.buffer if path == "-" else open(path, "rb") as file:
+        size = 0 if path == "-" else os.path.getsize(path)
         try:
-            for text in _decoded(chunks):
-                yield text
-                lines += text.count("\n")
-                console.progress(source_name(path), lines, min(1, file.tell() / size) if size else None)
+            data = gzip.GzipFile(fileobj=file, mode="rb") if file.peek(2).startswith(GZIP_MAGIC) else file
+            # A block of NULs, which a crash can leave, says nothing of the encoding.
+            encoding = json.detect_encoding(data.peek(4)[:4].removeprefix(bytes(4)))
+            text = io.TextIOWrapper(data, encoding, _MARK_ERRORS)
+            while piece := text.readline(io.DEFAULT_BUFFER_SIZE):
+                yield piece
+                lines += piece.endswith("\n")
+                if console.is_progress_due():
+                    console.progress(name, lines, min(1, file.tell() / size) if size else None)
+        except (EOFError, gzip.BadGzipFile, zlib.error):
+            console.warn(f"{name}: the compressed data is damaged or cut short; the rest of the file is lost")
         finally:
             console.clear()
 
 
 def check_paths(paths: list[str]) -> None:
-    """Fail before the work, and not after a long first file."""
+    """Raises for a missing file now, rather than after a long first file has been read."""
     if paths.count("-") > 1:
         raise CommandError("standard input (-) can be read only once")
     for path in paths:
         if path != "-":
             os.stat(path)
-
-
-def _decoded(chunks: Iterator[bytes]) -> Iterator[str]:
-    head = b""
-    while len(head) < 4 and (chunk := next(chunks, None)) is not None:
-        head += chunk
-    zeros = "".join("." if byte else "0" for byte in head[:4])
-    encoding = next((name for mark, name in _MARKS if head.startswith(mark)), _ENCODING_BY_ZEROS.get(zeros, "utf-8"))
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(_ERRORS), translate=True)
-    for chunk in chain([head], chunks):
-        yield decoder.decode(chunk)
-    yield decoder.decode(b"", final=True)
-
-
-def _unzipped(chunks: Iterator[bytes], name: str, console: Console) -> Iterator[bytes]:
-    """Rotated logs are often gzipped. What comes before any damage is kept."""
-    member = zlib.decompressobj(wbits=31)
-    try:
-        for chunk in chunks:
-            while chunk:
-                if member.eof:
-                    member = zlib.decompressobj(wbits=31)
-                yield member.decompress(chunk, _CHUNK)
-                chunk = member.unused_data if member.eof else member.unconsumed_tail
-        yield member.flush()
-    except zlib.error:
-        console.warn(f"{name}: the compressed data is damaged; the rest of the file is lost")
-    else:
-        if not member.eof:
-            console.warn(f"{name}: the compressed data is cut short")

@@ -9,15 +9,21 @@ Summary = dict[str, Any]
 
 MAX_TOOLS = 1000
 MAX_FIELDS = 200
+# A field that is wrong in this share of calls, and in this many, gets advice on its description.
 _BLAMED_SHARE = 0.3
 _BLAMED_CALLS = 10
 _REMEDIES = {
-    "missing": "Say in its description that it is required and where its value comes from, or give it a default.",
-    "unknown_key": "The tool does not declare it: declare it, or say in the description what to send instead.",
-    "rename": "Give it the name that the model sends, or spell the name out in the description.",
-    "omit_null": "Say in its description that it is left out when unused, or allow null.",
+    reason: remedy
+    for reasons, remedy in {
+        "missing": "Say in its description that it is required and where its value comes from, or give it a default.",
+        "unknown_key extra": "The tool does not declare it: declare it, or describe what to send instead.",
+        "rename near_key": "Give it the name that the model sends, or spell the name out in the description.",
+        "omit_null": "Say in its description that it is left out when unused, or allow null.",
+        "escape": "Say in its description that each backslash is doubled, with an example.",
+        "envelope echoed_schema flattened_key": "Show a whole example of the arguments in the tool's description.",
+    }.items()
+    for reason in reasons.split()
 }
-_REMEDIES["extra"] = _REMEDIES["unknown_key"]
 _REMEDY = "State its type and allowed values in its description, with an example."
 
 
@@ -35,8 +41,8 @@ def _tool(name: str | None, tool: ToolTally) -> Summary:
         "clean": tool.calls - tool.converted - tool.refused,
         "converted": tool.converted,
         "refused": tool.refused,
-        "rules": _commonest_first(tool.rules),
-        "codes": _commonest_first(tool.codes),
+        "rules": commonest_first(tool.rules),
+        "codes": commonest_first(tool.codes),
         "fields": [_field(key, field, tool.calls) for key, field in fields],
     }
 
@@ -48,21 +54,21 @@ def _field(key: str, field: FieldTally, calls: int) -> Summary:
         "refused": field.refused.hits,
         "rate": field.converted.hits / calls,
         "refusal_rate": field.refused.hits / calls,
-        "rules": _commonest_first(field.converted.reasons),
-        "codes": _commonest_first(field.refused.reasons),
+        "rules": commonest_first(field.converted.reasons),
+        "codes": commonest_first(field.refused.reasons),
         "advice": _advice(key, field, calls),
     }
 
 
 def _advice(key: str, field: FieldTally, calls: int) -> str | None:
     reasons = Counter(field.converted.reasons) + Counter(field.refused.reasons)
-    # Filling in a default is no mistake of the model's, and the call as a whole has no description.
-    wrong = field.wrong - reasons.pop("defaults", 0)
+    # No description helps against a filled default, markup that a parser leaked, or a fault of the call as a whole.
+    wrong = field.wrong - reasons.pop("defaults", 0) - reasons.pop("markup", 0)
     if not key or wrong < max(_BLAMED_CALLS, _BLAMED_SHARE * calls):
         return None
-    remedy = _REMEDIES.get(next(iter(_commonest_first(reasons))), _REMEDY)
+    remedy = _REMEDIES.get(next(iter(commonest_first(reasons))), _REMEDY)
     return f"is wrong in {wrong / calls:.0%} of calls. At that rate the real fault is the tool's description. {remedy}"
 
 
-def _commonest_first(counts: dict[str, int]) -> dict[str, int]:
+def commonest_first(counts: dict[str, int]) -> dict[str, int]:
     return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))

@@ -1,1 +1,1 @@
-"""The tree compiled into pydantic adapters, and the entry points over them."""
+"""Only a name that stored pickles hold."""

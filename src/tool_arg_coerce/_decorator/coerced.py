@@ -7,65 +7,97 @@ from typing import Any, TypeVar, cast, overload
 
 from typing_extensions import Unpack
 
-from .._compiled.options import OPTIONS_ATTRIBUTE, Options, check_options, merge_options, options_of
-from .._tree.python.parameters import NAMES_ATTRIBUTE
-from .guard import GUARD_ATTRIBUTE, Guard, guard_of
-from .handoff import HANDOFF
+from .._base.display import show
+from .._options import Options, check_options, merge_options, strictness
+from .._python.callables import Marker, mark, unwrap
+from .._python.parameters import LocalNames
+from .._tool.runnable import CURRENT_CALL
+from .arguments import Arguments
+from .frameworks import FrameworkArguments
+from .watch import watch_hints
 
 Function = TypeVar("Function", bound="Callable[..., Any] | classmethod[Any, ..., Any]")
 
-# Set by `@box.tool`, which has taken the bare function by the time a `@coerced` above it is applied.
-DECLARED_ATTRIBUTE = "__tool_arg_coerce_declared__"
-
 
 @overload
-def coerced(function: Function, /, **options: Unpack[Options]) -> Function: ...
+def coerced(function: Function, /, *, framework: bool | None = None, **options: Unpack[Options]) -> Function: ...
 @overload
-def coerced(**options: Unpack[Options]) -> Callable[[Function], Function]: ...
-def coerced(function: Any = None, /, **options: Unpack[Options]) -> Any:
+def coerced(*, framework: bool | None = None, **options: Unpack[Options]) -> Callable[[Function], Function]: ...
+def coerced(function: Any = None, /, *, framework: bool | None = None, **options: Unpack[Options]) -> Any:
     """Coerce a function's arguments to its type hints before each call. Use it bare or with options.
 
-    A call that is refused raises `CoercionError`, and the function does not run. A coroutine or a generator is checked
-    when it starts. Unannotated parameters, arbitrary classes and frameworks' context objects pass through.
+    A coroutine or a generator is checked when it starts. Unannotated parameters, arbitrary classes and frameworks'
+    context objects pass through.
+
+    Args:
+        function: A function, a method, a `functools.partial` or a callable object, sync or async.
+        framework: True if a framework's decorator stands above this one. The rules are then published in the
+            signature, so that they come before the framework's own validation. False says that there is no framework,
+            and silences the warning that a strict function logs when one seems to call it.
+        **options: `strict`, `refuse`, `rules`, `fields`, `validate`, `rename`, `defaults`, `fuzzy_enums`, `extra`,
+            `name`, `on_call` and `labels`. See `Options`.
+
+    Raises:
+        CoercionError: From the function, for a call that is refused. Its body does not run.
+        SchemaError: For an annotation that cannot be used.
+        TypeError, ValueError: For a wrong option.
+
+    >>> @coerced(strict={"confirm"})
+    ... def purge(ids: list[int], confirm: bool):
+    ...     return ids
+    >>> purge("4, 15", confirm=True)
+    [4, 15]
     """
+    check_options(options)
+    if not isinstance(framework, bool | None):
+        raise TypeError(f"framework takes True or False, not {show(framework)}")
     if function is None:
-        check_options(options)
-        return functools.partial(coerced, **options)
+        return functools.partial(coerced, framework=framework, **options)
     if isinstance(function, classmethod | staticmethod):
-        return type(function)(coerced(function.__func__, **options))
+        return type(function)(coerced(function.__func__, framework=framework, **options))
     if isinstance(function, type) or not callable(function):
         raise TypeError("@coerced goes on a function or a method, and takes its options by keyword")
-    inner, own = guard_of(function), None
-    if (inner_options := options_of(function)) is not None:
-        own, options = options, merge_options(inner_options, options)
-        if inner and inspect.isfunction(function) and getattr(function, "__wrapped__", None) is inner.function:
-            function, own = inner.function, own if options_of(inner.function) is not None else None
-    guard = Guard(function, options, own=own)
-    for redeclare in getattr(function, DECLARED_ATTRIBUTE, ()):
-        redeclare(options)
-    wrapper = functools.wraps(function)(_wrapper_for(function, _checked(guard)))
-    setattr(wrapper, GUARD_ATTRIBUTE, guard)
-    setattr(wrapper, OPTIONS_ATTRIBUTE, options)
-    setattr(wrapper, NAMES_ATTRIBUTE, guard.local_names)
+    unwrapped = unwrap(function)
+    if [each.wrapper for each in unwrapped.coerced] == [function]:  # Merge two stacked `@coerced`.
+        function, options = function.__wrapped__, merge_options(unwrapped.options, options)
+        framework = unwrapped.coerced[0].framework if framework is None else framework
+        unwrapped = unwrap(function)
+    marker = Marker(options=merge_options(unwrapped.options, options), local_names=LocalNames(function))
+    marker.framework = framework
+    # With another `@coerced` further in, that one builds the real types.
+    arguments = (FrameworkArguments if framework else Arguments)(
+        function, marker, options, builds=not unwrapped.coerced
+    )
+    wrapper = marker.wrapper = functools.wraps(function)(_wrapper_for(function, _checked(function, marker, arguments)))
+    mark(wrapper, marker)
+    arguments.compile_if_possible()
+    if isinstance(arguments, FrameworkArguments):
+        arguments.publish(wrapper)
+    if framework is not False and strictness(options):
+        watch_hints(wrapper, arguments.suspect_a_framework)
+    for each in unwrapped.markers:
+        if each.redeclare:
+            each.redeclare(marker.options or {})
     return wrapper
 
 
-def _checked(guard: Guard) -> Callable[..., Any]:
-    function, shortcuts, current_handoff = guard.function, guard.shortcuts, HANDOFF.get
+def _checked(function: Callable[..., Any], marker: Marker, arguments: Arguments) -> Callable[..., Any]:
+    shortcuts, current_call = arguments.shortcuts, CURRENT_CALL.get
 
     def checked(*args: Any, **kwargs: Any) -> Any:
-        handoff = current_handoff()
-        if handoff is not None and handoff.claim(guard, args, kwargs):
+        call = current_call()
+        if call is not None and call.claim(marker, args, kwargs):
+            args, kwargs = arguments.finish(call, args, kwargs)
             return function(*args, **kwargs)
         shortcut = shortcuts.get(len(args))
         if shortcut is not None:
-            positional_are_ready, keywords_are_ready, needs_no_keywords = shortcut
+            positional_are_ready, keywords_are_ready, needs_no_keywords, build = shortcut
             if not kwargs:
                 if needs_no_keywords and positional_are_ready(args):
                     return function(*args)
             elif keywords_are_ready(kwargs) and (not args or positional_are_ready(args)):
-                return function(*args, **kwargs)
-        args, kwargs = guard.prepare(args, kwargs)
+                return function(*args, **(build(kwargs) if build else kwargs))
+        args, kwargs = arguments.coerce(args, kwargs)
         return function(*args, **kwargs)
 
     return checked

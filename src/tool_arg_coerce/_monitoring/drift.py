@@ -6,8 +6,7 @@ from math import exp, lgamma
 from typing import NamedTuple
 
 from .._base.display import shorten
-from .fields import Kind
-from .tally import RECENT_CALLS, Series, ToolTally
+from .tally import RECENT_CALLS, Kind, Series, ToolTally
 
 # Low, because the test is repeated: for every field and window, and each time that it is asked.
 SIGNIFICANCE = 1e-6
@@ -19,9 +18,25 @@ MIN_CHANGE = 0.02
 
 @dataclass(frozen=True, slots=True)
 class Drift:
-    """A field whose rate in the tool's last `recent_calls` calls departs from its rate in all the calls before.
+    """A change in how often one field of a tool is converted or refused, as found by `CoercionStats.drift`.
 
-    `kind` says which rate: how often the field was `"converted"`, or `"refused"`.
+    Attributes:
+        tool: The tool's name, or None if it has none.
+        key: The field, such as `items[].qty`; `""` is the call as a whole.
+        kind: Which rate changed: `"converted"` or `"refused"`.
+        earlier_rate: The share of the `earlier_calls` in which that happened to the field.
+        recent_rate: Its share of the `recent_calls`.
+        earlier_calls: How many calls came before the recent ones.
+        recent_calls: How many of the tool's latest calls count as recent.
+        p_value: The chance of so large a change if the true rate were steady, by Fisher's exact test.
+
+    >>> from tool_arg_coerce import Coercer, CoercionStats
+    >>> stats = CoercionStats()
+    >>> search = Coercer({"limit": int}, name="search", on_call=stats)
+    >>> for limit in [5] * 200 + ["5"] * 25:
+    ...     _ = search({"limit": limit})
+    >>> print(stats.drift()[0])
+    search: limit was converted in 100% of the last 25 calls, and in 0% of the 200 before
     """
 
     tool: str | None
@@ -42,6 +57,8 @@ class Drift:
 
 
 class Table(NamedTuple):
+    """One split of a tool's calls. A hit is a call in which the field was converted, or was refused."""
+
     earlier_hits: int
     earlier_calls: int
     recent_hits: int
@@ -53,7 +70,11 @@ class Table(NamedTuple):
 
 
 def find_drift(name: str | None, tool: ToolTally, significance: float = SIGNIFICANCE) -> Iterator[tuple[Drift, float]]:
-    """Each drift of one tool, with the time at which its recent calls begin."""
+    """Each drift of one tool, with the time at which its recent calls begin.
+
+    For each rate of each field, the calls are split into earlier and recent ones at many points. Of the splits with
+    enough calls and a large enough change, the one least likely by chance is tested.
+    """
     windows = [calls for calls in WINDOWS if calls <= len(tool.times) and _are_latest(tool, calls)]
     for key, field in tool.fields.items():
         for kind, series in field.series():
@@ -98,7 +119,7 @@ def _splits(tool: ToolTally, series: Series, windows: list[int]) -> Iterator[tup
     bits = series.recent(tool.calls)
     for calls in windows:
         yield (bits & ((1 << calls) - 1)).bit_count(), calls, tool.times[-calls]
-    # With these a report finds a change deep in a log.
+    # A report also splits at each period of time, to find a change that is older than the longest window.
     hits = calls = 0
     for period in sorted(tool.periods, reverse=True):
         hits += series.periods.get(period, 0)
@@ -114,7 +135,7 @@ def _least_change(table: Table, uncounted: int) -> Table:
 
 
 def _log_chance(table: Table) -> float:
-    """Of just this table, if the hits fell among the calls at random."""
+    """The log of the chance of exactly this table, if the hits fell among the calls at random."""
     earlier_hits, earlier_calls, recent_hits, recent_calls = table
     ways = _log_choose(earlier_calls, earlier_hits) + _log_choose(recent_calls, recent_hits)
     return ways - _log_choose(earlier_calls + recent_calls, earlier_hits + recent_hits)

@@ -2,15 +2,17 @@
 
 import json
 import os
+import sys
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime, timezone
 from typing import Any, TypeVar
 
 from .._base.display import Path, is_named, show
 from .._base.records import CallEvent, Coercion, Problem
 from .._base.values import ABSENT, utf8_json
-from .appending import append
-from .fields import MAX_NAME_LENGTH, field_key
+from .tally import MAX_NAME_LENGTH, field_key
 
 FORMAT_VERSION = 1
 MAX_ENTRIES = 200
@@ -21,10 +23,24 @@ _encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
 class JsonlLog:
-    """An `on_call` hook that appends one line of JSON per call. Threads and processes may share the file.
+    """An `on_call` hook that appends one line of JSON per call, for `tool-arg-coerce report` to read.
 
-    Lines hold no argument values unless `values` is true, and never a secret's. There is nothing to close.
-    Raises OSError at once if the file cannot be written.
+    Threads and processes may share the file, and it may be rotated at any time. There is nothing to close.
+
+    Args:
+        path: The file, which is made if it does not exist. `~` is expanded.
+        values: Also write argument values, except those of secrets. A new file is then private to its owner.
+
+    Raises:
+        OSError: The file cannot be written.
+
+    >>> import json, pathlib, tempfile
+    >>> from tool_arg_coerce import JsonlLog, coerce_args
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "calls.jsonl")
+    ...     _ = coerce_args({"limit": "5"}, {"limit": int}, name="search", on_call=JsonlLog(path))
+    ...     json.loads(path.read_text())["coercions"]
+    [{'path': ['limit'], 'rule': 'text_to_integer', 'from_type': 'str', 'to_type': 'int'}]
     """
 
     __slots__ = ("_path", "_values")
@@ -41,7 +57,7 @@ class JsonlLog:
         return f"JsonlLog({self._path!r}, values={self._values})"
 
     def _append(self, line: bytes) -> None:
-        append(self._path, line, 0o600 if self._values else 0o666)
+        _append_line(self._path, line, 0o600 if self._values else 0o666)
 
 
 def format_line(event: CallEvent, time: datetime, values: bool) -> str:
@@ -61,7 +77,7 @@ def format_line(event: CallEvent, time: datetime, values: bool) -> str:
 
 def coercion_entry(coercion: Coercion, values: bool) -> dict[str, Any]:
     entry: dict[str, Any] = {
-        "path": _steps(coercion.path),
+        "path": path_entry(coercion.path),
         "rule": coercion.rule,
         "from_type": coercion.from_type,
         "to_type": coercion.to_type,
@@ -76,7 +92,7 @@ def coercion_entry(coercion: Coercion, values: bool) -> dict[str, Any]:
 
 
 def problem_entry(problem: Problem, values: bool) -> dict[str, Any]:
-    entry: dict[str, Any] = {"path": _steps(problem.path), "code": problem.code}
+    entry: dict[str, Any] = {"path": path_entry(problem.path), "code": problem.code}
     if values:  # All three can quote a value, `expected` through the message of a user's validator.
         entry.update(
             {part: _name(getattr(problem, part), MAX_VALUE_LENGTH) for part in ("expected", "received", "hint")}
@@ -85,7 +101,7 @@ def problem_entry(problem: Problem, values: bool) -> dict[str, Any]:
 
 
 def _select(entries: Sequence[_Entry]) -> Sequence[_Entry]:
-    """At most `MAX_ENTRIES`. Repeats along a list go first, so that rates from the log stay exact."""
+    """At most `MAX_ENTRIES`. Of too many, one is kept for each field and reason, which is all that rates count."""
     if len(entries) <= MAX_ENTRIES:
         return entries
     distinct: dict[object, _Entry] = {}
@@ -96,7 +112,7 @@ def _select(entries: Sequence[_Entry]) -> Sequence[_Entry]:
     return list(distinct.values())
 
 
-def _steps(path: Path) -> list[str | int | None]:
+def path_entry(path: Path) -> list[str | int | None]:
     """None stands for a key inside a secret, or a Python dict's key that JSON cannot hold."""
     return [_name(step) if is_named(step) else step if _is_position(step) else None for step in path]
 
@@ -114,3 +130,48 @@ def _name(name: object, limit: int = MAX_NAME_LENGTH) -> str:
 def _is_small_json(value: Any) -> bool:
     encoded = utf8_json(value)
     return encoded is not None and len(encoded) <= MAX_VALUE_LENGTH
+
+
+_FLAGS = os.O_RDWR | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
+
+if sys.platform == "win32":  # pragma: no cover
+    import msvcrt
+
+    def _set_lock(file: int, held: bool) -> None:
+        # Windows lets nobody read a locked byte, so lock one far past the end of any log.
+        os.lseek(file, 2**40, os.SEEK_SET)
+        for _ in range(5000 if held else 1):  # The blocking mode would try only once a second.
+            with suppress(PermissionError):
+                return msvcrt.locking(file, msvcrt.LK_NBLCK if held else msvcrt.LK_UNLCK, 1)
+            time.sleep(0.001)
+
+else:
+    import fcntl
+
+    def _set_lock(file: int, held: bool) -> None:
+        fcntl.flock(file, fcntl.LOCK_EX if held else fcntl.LOCK_UN)
+
+
+def _append_line(path: str, line: bytes, permissions: int) -> None:
+    """The file is opened afresh each time, so that it can be rotated or deleted, and a fork shares nothing."""
+    file = os.open(path, _FLAGS, permissions)
+    try:
+        with suppress(OSError):  # Some file systems have no locks; a single appending write is the next best thing.
+            _set_lock(file, True)
+        if line and _ends_mid_line(file):
+            line = b"\n" + line
+        while line:
+            line = line[os.write(file, line) :]
+    finally:
+        with suppress(OSError):  # Closing would not unlock while a child forked meanwhile has the descriptor.
+            _set_lock(file, False)
+        os.close(file)
+
+
+def _ends_mid_line(file: int) -> bool:
+    """A crash or a full disk may have cut the last line, which must not take the next one with it."""
+    try:
+        os.lseek(file, -1, os.SEEK_END)
+    except OSError:  # empty, or a pipe
+        return False
+    return os.fstat(file).st_size > 0 and os.read(file, 1) != b"\n"

@@ -3,10 +3,52 @@
 import heapq
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from operator import itemgetter
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
-from .fields import OTHER, Kind, Reasons, tool_key
+from .._base.display import Path, is_named, path_key, shorten
+from .._base.records import CallEvent
+
+MAX_NAME_LENGTH = 200
+# The name under which tools, rules and labels past a limit are counted.
+OTHER = "(other)"
+
+Kind = Literal["converted", "refused"]
+# Each field, with its distinct rules or problem codes.
+Reasons = dict[str, list[str]]
+
+
+def reasons_of(event: CallEvent) -> tuple[Reasons, Reasons]:
+    """The converted fields and the refused ones."""
+    converted: Reasons = {}
+    refused: Reasons = {}
+    for coercion in event.coercions:
+        note(converted, coercion.path, coercion.rule)
+    for problem in event.problems:
+        note(refused, problem.path, problem.code)
+    return converted, refused
+
+
+def note(reasons: Reasons, path: Path, reason: str) -> None:
+    known = reasons.setdefault(field_key(path), [])
+    if reason not in known:
+        known.append(reason)
+
+
+def field_key(path: Path) -> str:
+    """A path as short printable text, with list positions folded."""
+    return _folded_key(tuple([step[: MAX_NAME_LENGTH + 1] if is_named(step) else 0 for step in path]))
+
+
+@lru_cache(maxsize=512)
+def _folded_key(path: Path) -> str:
+    return shorten(path_key(path, fold=True), MAX_NAME_LENGTH)
+
+
+def tool_key(tool: str | None) -> str | None:
+    return None if tool is None else shorten(tool, MAX_NAME_LENGTH)
+
 
 RECENT_CALLS = 1000
 MAX_PERIODS = 256
@@ -17,20 +59,21 @@ _Name = TypeVar("_Name")
 
 
 class Series:
-    """The calls of one tool in which one field was converted, or was refused."""
+    """The hits of one field: the calls in which it was converted, or those in which it was refused."""
 
     __slots__ = ("bits", "hits", "last_call", "periods", "reasons")
 
     def __init__(self) -> None:
         self.hits = 0
         self.reasons: dict[str, int] = {}
-        # Bit n is set if the call n before `last_call` was a hit, so a clean call has nothing to update.
+        # Bit n is set if call number `last_call - n` was a hit. The bits are shifted only at the next hit or when
+        # they are read, so a clean call costs nothing here.
         self.bits = 0
         self.last_call = 0
-        self.periods: dict[int, int] = {}
+        self.periods: dict[int, int] = {}  # hits in each period
 
     def recent(self, calls: int) -> int:
-        """The bits as of the tool's latest call."""
+        """The bits, shifted so that bit 0 is the latest of the tool's `calls`."""
         age = calls - self.last_call
         return (self.bits << age) & _RECENT_MASK if age < RECENT_CALLS else 0
 
@@ -41,7 +84,7 @@ class FieldTally:
     def __init__(self, uncounted: int) -> None:
         self.converted = Series()
         self.refused = Series()
-        self.wrong = 0  # calls in which it was either
+        self.wrong = 0  # calls in which the field was converted or refused
         self.uncounted = uncounted  # at most this many earlier hits were forgotten
 
     def series(self) -> Iterator[tuple[Kind, Series]]:
@@ -50,7 +93,11 @@ class FieldTally:
 
 
 class ToolTally:
-    """Times are milliseconds since 1970, and a period is a whole time shifted right by `period_shift`."""
+    """The counts of one tool. Times are milliseconds since 1970.
+
+    A report also counts calls by period, to date a drift and draw charts. The period of a time is
+    `time >> period_shift`, and periods double in length whenever there are more than `MAX_PERIODS`.
+    """
 
     def __init__(self, max_fields: int, keeps_periods: bool) -> None:
         self.max_fields = max_fields
@@ -95,6 +142,8 @@ class ToolTally:
 
     def merge(self, other: "ToolTally") -> None:
         """Take in the calls of `other`, which is used up. The latest calls of both are put in order of time."""
+        # First interleave the recent calls of both sides. A call's age, the number of calls after it, is its bit
+        # in a series, so `new_ages` says for each side where its bits move.
         sides = (self, other)
         timed = [
             [(time, side, age) for age, time in enumerate(reversed(each.times))] for side, each in enumerate(sides)
@@ -102,6 +151,7 @@ class ToolTally:
         # On equal times, `other` is the later.
         latest = list(heapq.merge(*reversed(timed), key=itemgetter(0), reverse=True))[:RECENT_CALLS]
         new_ages = [{age: new for new, (_, of, age) in enumerate(latest) if of == side} for side in (0, 1)]
+        # Then give both sides periods of one length, and add up each field.
         shift = max(self.period_shift, other.period_shift)
         for each in sides:
             each._widen_periods(shift)
@@ -158,7 +208,7 @@ class ToolTally:
 
 
 class Tally:
-    """Past a limit, the rarest names make room, so that made-up ones cannot crowd out the real ones."""
+    """The counts of all tools. Past a limit the rarest names go, so that made-up ones cannot crowd out real ones."""
 
     def __init__(self, max_tools: int, max_fields: int, *, keeps_periods: bool = False) -> None:
         self.max_tools = max_tools

@@ -1,14 +1,13 @@
 """The repairs that lax mode makes to the text of a whole call's arguments."""
 
-import re
 from typing import Any
 
+from .._base.lazy import lazy_pattern
 from .._base.values import ABSENT, json_key
-from .containers import MAX_ENCODINGS
+from .containers import FENCE, MAX_ENCODINGS
 from .literal import LiteralReader, ReadError, read_json
 
-_FENCE = re.compile(r"(`{3,})[\w-]*")
-_SPARE_BRACES = re.compile(r"[}\s]*")
+_SPARE_BRACES = lazy_pattern(r"[}\s]*")
 
 
 def repair_argument_text(text: str) -> Any:
@@ -27,7 +26,7 @@ def repair_argument_text(text: str) -> Any:
 def _read_leniently(text: str) -> Any:
     reader = LiteralReader(text)
     reader.peek()
-    fence = _FENCE.match(text, reader.position)
+    fence = FENCE.match(text, reader.position)
     if fence:
         reader.position = fence.end()
     value = reader.read_value()
@@ -43,7 +42,7 @@ def _read_leniently(text: str) -> Any:
 
 
 def _absorb_repeats(value: dict[str, Any], reader: LiteralReader) -> dict[str, Any]:
-    """Streams echo an object, or open with an empty one."""
+    """Some streams send the whole object twice, or send `{}` before it."""
     while reader.peek() == "{":
         start = reader.position
         following = reader.read_value()

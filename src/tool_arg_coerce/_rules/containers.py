@@ -1,32 +1,29 @@
 """Rules that produce an array or an object. Each returns the new value, or ABSENT if it does not apply."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
-from .._base.values import ABSENT, kind_of
+from .._base.lazy import lazy_pattern
+from .._base.values import ABSENT, KIND_OF_TYPE, kind_of
+from . import Target
 from .literal import ReadError, read_literal
-from .scalars import is_null_word
-from .target import Target
+from .scalars import is_null_word, is_placeholder
 
 MAX_ENCODINGS = 3
+FENCE = lazy_pattern(r"(`{3,})(?: ?[A-Za-z][\w-]*)?")
 
-_LITERAL_START = re.compile(r"""\s*[\[{("']""")
-# Text that was meant as a literal, or as code around one, is not a plain item whether or not it parses.
-_NOT_A_PLAIN_ITEM = re.compile(r"""\s*(?:[\[{"'`\ufeff]|\(\s*["'\[{(]|\([^(),]*,[^()]*\)\s*$)""")
-_GROUPED_NUMBER = re.compile(r"[^\d,]*\d{1,3}(?:,\d{3})+(?:\.\d+)?[^\d,]*")
-# Amounts that run together, and addresses that have no `://`.
-_ONE_VALUE = re.compile(r"\d,0\d\d(?!\d)|[$€£¥₹]\d{1,3},\d{3}|^\s*(?:(?:data|geo|mailto|sms|tel|urn):|www\.[^,/]*/)")
-_TOKEN = re.compile(r"""(?!.*://)[^\s()\[\]{}<>"'`=]+""")
-_SPACED_COMMA = re.compile(r",\s")
-_LINE_BREAK = re.compile("[\n\r\v\f\x85\u2028\u2029]")
-_COMMAS_AND_BRACKETS = re.compile(r"[,，、()\[\]{}]")
+_LITERAL_START = lazy_pattern(r"""\s*[\[{("']""")
+# Text that opens like a literal, a tuple or a code fence was not meant as one item, even if it does not parse.
+_NOT_A_PLAIN_ITEM = lazy_pattern(r"""\s*(?:[\[{"'`“‘\ufeff]|\(\s*["'\[{(]|\([^(),]*,[^()]*\)\s*$)""")
+_LIST_AFTER_PROSE = lazy_pattern(r"""[\s:]\[\s*["'{]|```""")
+_LINE_BREAK = lazy_pattern("[\n\r\v\f\x85\u2028\u2029]")
+_COMMAS_AND_BRACKETS = lazy_pattern(r"[,，、()\[\]{}]")
 
 
-def decode_container(text: str, encodings: int = MAX_ENCODINGS) -> Any:
-    """The array or object under up to `encodings` layers of text, or ABSENT. Broken text raises ReadError."""
+def decode_container(text: str) -> Any:
+    """The array or object that the text encodes, once or several times, or ABSENT. Broken text raises ReadError."""
     value: Any = text
-    for _ in range(encodings):
+    for _ in range(MAX_ENCODINGS):
         if not _LITERAL_START.match(value):
             break
         value = read_literal(value)
@@ -43,41 +40,38 @@ def spelled_container(text: str) -> Any:
         return ABSENT
 
 
+def without_fence(reply: str) -> str:
+    """What is inside the code fence that fills a reply, or else the reply."""
+    text = reply.removeprefix("\ufeff").strip()
+    fence = FENCE.match(text)
+    return text[fence.end() :].removesuffix(fence[1]) if fence else text
+
+
 def text_to_container(text: str, target: Target) -> Any:
-    value = spelled_container(text)
-    return value if kind_of(value) == target.kind else ABSENT
-
-
-def split_commas(text: str) -> list[str]:
-    return [piece.strip() for piece in text.split(",")]
-
-
-def comma_list(text: str, target: Target) -> Any:
-    if "," not in text or _LITERAL_START.match(text):
+    opener = text[:1]
+    if opener.isalnum():
         return ABSENT
-    if _ONE_VALUE.search(text) or any(_GROUPED_NUMBER.fullmatch(part) for part in _SPACED_COMMA.split(text)):
+    if target.is_whole_reply:
+        text = without_fence(text)
+    try:  # Text that opens with a bracket has only one layer, and is the usual case.
+        value = read_literal(text) if opener in "[{" else decode_container(text)
+    except ReadError:
         return ABSENT
-    pieces = split_commas(text)
-    if not all(pieces) or target.has_word(text):
-        return ABSENT
-    reads_as_prose = _SPACED_COMMA.search(text) is not None
-    for index, piece in enumerate(pieces):
-        if not target.item_is_free_text(index):
-            if not target.item_fits(index, piece):
-                return ABSENT
-        elif not _TOKEN.fullmatch(piece) or (reads_as_prose and piece[0].isupper()):
-            return ABSENT
-    return pieces
+    # An object alone in a list is left for `only_item`.
+    fits = KIND_OF_TYPE.get(type(value)) == target.kind or (type(value) is list and [*map(type, value)] == [dict])
+    return value if fits else ABSENT
 
 
 def wrap_in_list(value: Any, target: Target) -> Any:
     content = value
     if isinstance(value, str):
         if _NOT_A_PLAIN_ITEM.match(value):
-            content = ABSENT if target.item_is_free_text(0) else spelled_container(value)
+            text = without_fence(value) if target.is_whole_reply else value
+            content = ABSENT if target.item_is_free_text(0) else spelled_container(text)
             if not isinstance(content, Mapping):
                 return ABSENT
-        elif is_null_word(value) or _LINE_BREAK.search(value) or _has_outer_comma(value):
+            value = text
+        elif not _is_one_item(value, target):
             return ABSENT
     if isinstance(content, Mapping) and not any(map(target.item_declares, content)):
         return ABSENT
@@ -91,14 +85,25 @@ def object_to_list(entries: Mapping[str, Any], target: Target) -> Any:
         item = entries["item"]
         if isinstance(item, str) and item.lstrip().startswith("["):
             return item  # Left for `text_to_container`, which refuses it if it is broken.
-        if item is None or (isinstance(item, str) and is_null_word(item)):
+        if item is None or (isinstance(item, str) and _says_no_value(item, target)):
             return ABSENT
         return item if kind_of(item) == "array" else [item]
     indices = [str(index) for index in range(len(entries))]
     return [entries[index] for index in indices] if all(index in entries for index in indices) else ABSENT
 
 
+def _is_one_item(text: str, target: Target) -> bool:
+    if target.is_whole_reply and _LIST_AFTER_PROSE.search(text):
+        return False
+    return not (_says_no_value(text, target) or _LINE_BREAK.search(text) or _has_outer_comma(text))
+
+
+def _says_no_value(text: str, target: Target) -> bool:
+    return is_null_word(text) or (is_placeholder(text) and not target.has_word(text))
+
+
 def _has_outer_comma(text: str) -> bool:
+    """Whether a comma stands outside all brackets, or inside some that are never closed."""
     depth = 0
     has_comma = False
     for mark in _COMMAS_AND_BRACKETS.findall(text):

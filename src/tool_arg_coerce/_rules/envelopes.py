@@ -1,13 +1,18 @@
-"""Rules about a layer too many or too few around the arguments. Each returns the new value, or ABSENT."""
+"""Rules about a layer too many or too few around an object's fields. Each returns the new value, or ABSENT."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from .._base.display import Path
 from .._base.limits import MAX_DEPTH
 from .._base.values import ABSENT
 from .containers import spelled_container
 
 ENVELOPE_KEYS = frozenset({"arguments", "args", "parameters", "params", "input", "properties", "kwargs", "result"})
+_SCHEMA_KEYWORDS = frozenset(
+    {"type", "properties", "required", "additionalProperties", "title", "description", "$schema"}
+)
+_TYPE_NAMES = ("string", "integer", "number", "boolean", "array", "object", "dict", "float", "tuple", "any")
 
 Declares = Callable[[str], bool]
 
@@ -16,7 +21,7 @@ def unwrap_envelope(args: Mapping[str, Any], declares: Declares, tool: str | Non
     """The arguments inside one or more envelopes."""
     found: Any = ABSENT
     for _ in range(MAX_DEPTH):
-        inner = _open_envelope(args, declares, tool)
+        inner = unwrap_echo(args, declares) if is_echo(args, declares) else _open_envelope(args, declares, tool)
         if inner is ABSENT:
             break
         found = args = inner
@@ -30,9 +35,65 @@ def unwrap_repeated(key: str, value: Any, declares: Declares) -> Any:
     return ABSENT
 
 
-def add_wrapper(args: Mapping[str, Any], key: str, declares: Declares) -> Any:
-    """The fields of the tool's only parameter, put under its name."""
-    return {key: args} if key not in args and any(map(declares, args)) else ABSENT
+def holds_fields(key: str, value: Any, declares: Declares) -> bool:
+    """Whether an entry is an envelope with declared fields in it, whatever stands beside it."""
+    return key in ENVELOPE_KEYS and has_fields(value, declares)
+
+
+def has_fields(value: Any, declares: Declares) -> bool:
+    return (inner := _as_object(value)) is not ABSENT and any(map(declares, inner))
+
+
+def is_echo(entries: Mapping[str, Any], declares: Declares) -> bool:
+    """Whether an object is written as its own schema is: `{"type": "object", "properties": {...}}`."""
+    if "properties" not in entries or declares("properties") or not entries.keys() <= _SCHEMA_KEYWORDS:
+        return False
+    inner = _as_object(entries["properties"])
+    if inner is ABSENT:
+        return False
+    return entries["type"] in ("object", "dict", "OBJECT") if "type" in entries else any(map(declares, inner))
+
+
+def unwrap_echo(echo: Mapping[str, Any], declares: Declares) -> Any:
+    """The values that an echoed schema holds under `properties`, unless it holds schemas there."""
+    values = _echoed_values(_as_object(echo["properties"]))
+    # A tool may have a parameter called `title` or `type`, whose value would be thrown away with the echo.
+    return ABSENT if values is ABSENT or any(declares(key) and key not in values for key in echo) else values
+
+
+def _echoed_values(properties: Mapping[str, Any], depth: int = 0) -> Any:
+    """The values in an echo's `properties`, where an object may be echoed in turn. ABSENT if they describe types."""
+    if depth > MAX_DEPTH or (properties and all(each in _TYPE_NAMES for each in properties.values())):
+        return ABSENT
+    values = {}
+    for key, value in properties.items():
+        if _is_schema(value):
+            inner = _as_object(value["properties"]) if is_echo(value, lambda key: False) else ABSENT
+            if inner is ABSENT or not inner or (value := _echoed_values(inner, depth + 1)) is ABSENT:
+                return ABSENT
+        values[key] = value
+    return values
+
+
+def nest_keys(leaves: list[tuple[Path, Any]]) -> Any:
+    """The one value that has these leaves at these paths, unless two collide or an array would have a gap."""
+    if not all(path for path, _ in leaves):
+        return leaves[0][1] if len(leaves) == 1 else ABSENT
+    groups: dict[str | int, list[tuple[Path, Any]]] = {}
+    for path, value in leaves:
+        groups.setdefault(path[0], []).append((path[1:], value))
+    nested = {step: nest_keys(group) for step, group in groups.items()}
+    if any(value is ABSENT for value in nested.values()):
+        return ABSENT
+    if all(isinstance(step, str) for step in nested):
+        return nested
+    return [nested[index] for index in range(len(nested))] if nested.keys() == set(range(len(nested))) else ABSENT
+
+
+def _is_schema(value: Any) -> bool:
+    return isinstance(value, Mapping) and (
+        value.get("type") in _TYPE_NAMES or not value.keys().isdisjoint(("$ref", "anyOf", "oneOf", "enum"))
+    )
 
 
 def _open_envelope(args: Mapping[str, Any], declares: Declares, tool: str | None) -> Any:
@@ -47,7 +108,7 @@ def _open_envelope(args: Mapping[str, Any], declares: Declares, tool: str | None
         return ABSENT
     if tool is not None:
         return inner if name.replace(".", "_") == tool.replace(".", "_") else ABSENT
-    # Not knowing the tool's name, this one could be the value of a parameter called `name`.
+    # The tool's name is not known, so `name` could as well be the value of a parameter called that.
     return ABSENT if declares("name") and "name" not in inner else inner
 
 

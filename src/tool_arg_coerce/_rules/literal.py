@@ -3,15 +3,18 @@
 import json
 import math
 import re
+import sys
+from decimal import Decimal
 from typing import Any, NoReturn
 
 from .._base.limits import DEPTH_LIMIT, MAX_DEPTH, MAX_NUMBER_LENGTH, MAX_TEXT_LENGTH, NUMBER_LIMIT, TEXT_LIMIT, TooDeep
-from .._base.values import ABSENT, json_key
+from .._base.values import ABSENT, RoundedFloat, json_key
 
 _BLANK = re.compile(r"[ \t\r\n]*")
 # No plus sign: it is likelier to be part of a telephone number, and would be lost.
 _NUMBER = re.compile(r"-?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?![\w.])")
 _WORD = re.compile(r"[-+\w.$]+")
+_SIMPLE_STRING = re.compile(r"'[^'\\]+'" + r'|"[^"\\]+"')  # not empty, and without an escape
 _STRING_OPENER = re.compile(r"""([ru]?)('''|\"\"\"|'|")""")
 _STRING_RUN = {"'": re.compile(r"[^'\\]*"), '"': re.compile(r'[^"\\]*')}
 _CONSTANTS = {"true": True, "false": False, "null": None, "True": True, "False": False, "None": None}
@@ -97,6 +100,9 @@ class LiteralReader:
     def read_string(self) -> str | None:
         """The string at the cursor, or None if none starts there."""
         text = self.text
+        if simple := _SIMPLE_STRING.match(text, self.position):
+            self.position = simple.end()
+            return simple[0][1:-1]
         opener = _STRING_OPENER.match(text, self.position)
         if opener is None:
             return None
@@ -169,7 +175,9 @@ def put_once(entries: dict[str, Any], key: str, value: Any, position: int) -> No
 
 def read_literal(text: str) -> Any:
     """The one JSON or Python literal that fills `text`."""
-    value = read_json(text)
+    # Without a double quote or an escape in it, a Python list of strings differs from JSON only in its quotes.
+    is_python = "'" in text and '"' not in text and "\\" not in text
+    value = read_json(text.replace("'", '"') if is_python else text)
     if value is ABSENT:
         reader = LiteralReader(text)
         value = reader.read_value()
@@ -182,14 +190,27 @@ def read_json(text: str, max_length: int = MAX_TEXT_LENGTH) -> Any:
     """The value of well-formed JSON within the limits, or ABSENT. `LiteralReader` can say what is wrong."""
     if len(text) > max_length:
         raise ReadError("too_large", TEXT_LIMIT, max_length)
+    text = text.strip(" \t\r\n")
     try:
         # Checking each integer costs a Python call, and short text cannot hold a long one.
-        value = (_SHORT_JSON if len(text) <= MAX_NUMBER_LENGTH else _LONG_JSON).decode(text)
+        value, end = (_SHORT_JSON if len(text) <= MAX_NUMBER_LENGTH else _LONG_JSON).raw_decode(text)
     except (ValueError, RecursionError, ReadError, TooDeep):
         return ABSENT
-    if len(text) > 2 * MAX_DEPTH and text.count("[") + text.count("{") > MAX_DEPTH and _is_too_deep(value):
+    if end < len(text):
+        return ABSENT
+    if len(text) > 2 * MAX_DEPTH and is_too_deep(text, value):
         raise ReadError("too_large", DEPTH_LIMIT, 0)
     return value
+
+
+def read_json_at(text: str, start: int, depth: int) -> tuple[Any, int]:
+    """The well-formed JSON at `start`, or ABSENT, and its end. `depth` counts the containers around it."""
+    try:
+        value, end = _LONG_JSON.raw_decode(text, start)
+    except (ValueError, RecursionError, ReadError, TooDeep):
+        return ABSENT, start
+    may_be_deep = end - start > 2 * (MAX_DEPTH - depth)
+    return (ABSENT, start) if may_be_deep and is_too_deep(text[start:end], value, MAX_DEPTH - depth) else (value, end)
 
 
 def to_float(spelling: str) -> float | None:
@@ -204,7 +225,25 @@ def _to_number(spelling: str, position: int = 0) -> int | float:
     number = int(spelling) if spelling.lstrip("-").isdigit() else to_float(spelling)
     if number is None:
         raise ReadError("malformed", "a number out of range", position)
-    return number
+    return RoundedFloat(spelling) if type(number) is float and _only_looks_exact(number, spelling) else number
+
+
+def _to_fraction(spelling: str) -> int | float:
+    """A quicker `_to_number` for a number that JSON writes with a point or an exponent."""
+    is_plain = len(spelling) <= sys.float_info.dig and "e" not in spelling and "E" not in spelling
+    return float(spelling) if is_plain else _to_number(spelling)
+
+
+def _only_looks_exact(number: float, spelling: str) -> bool:
+    """Whether digits were lost, and the float is so short or so whole that nobody would suspect it."""
+    if len(spelling) <= sys.float_info.dig or not number:
+        return False
+    return (has_few_digits(number) or number.is_integer()) and Decimal(repr(number)) != Decimal(spelling)
+
+
+def has_few_digits(number: float) -> bool:
+    """Whether the float prints with at most 15 digits, so that a decimal of those digits comes through it unharmed."""
+    return len(repr(number).lower().partition("e")[0].replace(".", "").strip("-0")) <= sys.float_info.dig
 
 
 def _to_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -220,9 +259,12 @@ def _refuse_constant(name: str) -> NoReturn:
     raise ValueError(name)
 
 
-def _is_too_deep(value: Any) -> bool:
+def is_too_deep(text: str, value: Any, limit: int = MAX_DEPTH) -> bool:
+    """Whether a value that was read from the text is nested past the limit."""
+    if text.count("[") + text.count("{") <= limit:
+        return False
     level = [value] if type(value) in (list, dict) else []
-    for _ in range(MAX_DEPTH):
+    for _ in range(limit):
         children = (child for parent in level for child in (parent.values() if type(parent) is dict else parent))
         level = [child for child in children if type(child) in (list, dict)]
         if not level:
@@ -235,7 +277,7 @@ def _end_of(run: re.Pattern[str], text: str, start: int, stop: int | None = None
     return match.end() if match else start
 
 
-_SHORT_JSON = json.JSONDecoder(object_pairs_hook=_to_object, parse_float=_to_number, parse_constant=_refuse_constant)
+_SHORT_JSON = json.JSONDecoder(object_pairs_hook=_to_object, parse_float=_to_fraction, parse_constant=_refuse_constant)
 _LONG_JSON = json.JSONDecoder(
-    object_pairs_hook=_to_object, parse_float=_to_number, parse_int=_to_number, parse_constant=_refuse_constant
+    object_pairs_hook=_to_object, parse_float=_to_fraction, parse_int=_to_number, parse_constant=_refuse_constant
 )

@@ -2,35 +2,53 @@
 
 import json
 import re
+from collections.abc import Callable, Sized
 from decimal import Decimal
 from typing import Any
 
 from .._base.display import fold_name
+from .._base.lazy import lazy_pattern
 from .._base.limits import MAX_NUMBER_LENGTH, TooDeep
 from .._base.values import ABSENT, EXACT_FLOAT_LIMIT, SCALAR_KINDS, is_whole_float, kind_of, plain_copy
+from . import Target
 from .literal import ReadError, read_literal, to_float
-from .target import Target
 
 NUMBER_TEXT = re.compile(r"[-+]?(?:[0-9]+(\.[0-9]*)?|(\.[0-9]+))(?:[eE]([-+]?[0-9]+))?")
 
-_BOOLEANS = {"true": True, "false": False}
+# Most integers that models send are these, and looking one up takes half as long as reading it.
+_SMALL_INTEGERS = {str(number): number for number in range(256)}
+_BOOLEANS = {"true": True, "false": False, "True": True, "False": False}
 _BOOLEAN_WORDS = {"yes": True, "on": True, "1": True, "no": False, "off": False, "0": False}
 _LARGEST_INTEGER = 10**MAX_NUMBER_LENGTH
+# "25.000" is twenty-five in English, and twenty-five thousand in much of the world.
+DOTTED_THOUSANDS = lazy_pattern(r"\s*[-+]?[1-9][0-9]{0,2}\.000\s*")
+# Other ways to say "no value". Unlike a null word, these are never read as null, and never as an item either.
+_PLACEHOLDER = lazy_pattern(
+    r"[(<]?(?:undefined|#?n ?/ ?a|n\.a|nil|nan|\$?null|none|nothing|unset|unspecified|no[ _]value"
+    r"|no(?:t|ne)[-_ ](?:applicable|available|specified|provided|given|set))\.?[)>]?"
+    r"|[(<](?:empty|blank|missing|unknown)[)>]"
+)
+# The fence must be closed, since a number that was cut off looks whole.
+_FENCED_LINE = lazy_pattern(r"\s*(?P<fence>`{3,})[ \w-]*\r?\n(?P<line> *\S[^\n]*)\n\s*(?P=fence)\s*")
 
 
 def text_to_integer(text: str, target: Target) -> Any:
+    if text in _SMALL_INTEGERS:
+        return _SMALL_INTEGERS[text]
     if text.isdigit() and text.isascii() and len(text) <= MAX_NUMBER_LENGTH:
         return int(text)
     text = text.strip()
-    if not NUMBER_TEXT.fullmatch(text) or is_overlong_number(text):
+    if not NUMBER_TEXT.fullmatch(text) or is_overlong_number(text) or DOTTED_THOUSANDS.fullmatch(text):
         return ABSENT
     numerator, denominator = Decimal(text).as_integer_ratio()
     return numerator if denominator == 1 else ABSENT
 
 
 def text_to_number(text: str, target: Target) -> Any:
-    if 1 < len(text) < 16 and text.strip("0123456789") == ".":  # the usual case, without a pattern
+    if 1 < len(text) < 16 and text.strip("0123456789") == ".":  # digits around one point, the usual case
         return float(text)
+    if text.isdigit() and text.isascii() and len(text) <= MAX_NUMBER_LENGTH:
+        return int(text)
     text = text.strip()
     match = NUMBER_TEXT.fullmatch(text)
     if match is None or len(text) > MAX_NUMBER_LENGTH:
@@ -63,13 +81,39 @@ def is_null_word(text: str) -> bool:
     return text.strip().lower() in ("null", "none", "")
 
 
+def is_placeholder(text: str) -> bool:
+    return _PLACEHOLDER.fullmatch(text.strip().lower()) is not None
+
+
 def null_word(text: str, target: Target) -> Any:
     return None if is_null_word(text) and not target.has_word(text) else ABSENT
 
 
+def asks_for_default(word: str, make_default: Callable[[], Any] | None, is_collection: bool) -> bool:
+    """Whether `omit_null` may drop this null word. `make_default` is None if the key's default is not known.
+
+    "none" can be an answer, as in access="none", and so can any null word for a list, as in notify="". The default
+    that takes its place must then mean nothing too. Only Python's "None" is trusted where the default is not known.
+    """
+    is_none = word.strip().lower() == "none"
+    if not is_none and not is_collection:
+        return True
+    if make_default is None:
+        return not is_none or word.strip() == "None"
+    try:
+        default = make_default()
+    except Exception:  # a factory that needs the other fields, and so may give anything
+        return False
+    return len(default) == 0 if isinstance(default, Sized) else default is None or default == 0
+
+
 def quoted_value(text: str, target: Target) -> Any:
+    """What is inside quotes, or inside the code fence around a whole reply."""
+    fenced = _FENCED_LINE.fullmatch(text) if target.is_whole_reply else None
+    if fenced:
+        text = fenced["line"].strip()
     if text.lstrip()[:1] not in ('"', "'"):
-        return ABSENT
+        return text if fenced else ABSENT
     try:
         return read_literal(text)
     except ReadError:
@@ -91,7 +135,11 @@ def integer_to_text(number: int, target: Target) -> Any:
 
 
 def only_item(items: Any, target: Target) -> Any:
-    return items[0] if len(items) == 1 and kind_of(items[0]) in SCALAR_KINDS else ABSENT
+    if len(items) != 1:
+        return ABSENT
+    if target.kind == "object":  # `[{"name": "a", "value": "b"}]` for a map is a list of entries, and not the map
+        return items[0] if kind_of(items[0]) == "object" and any(map(target.knows, items[0])) else ABSENT
+    return items[0] if kind_of(items[0]) in SCALAR_KINDS else ABSENT
 
 
 def stringify(value: Any, target: Target) -> Any:
@@ -108,7 +156,7 @@ def fuzzy_enums(text: str, target: Target) -> Any:
 
 
 def _fold_member(text: str) -> str:
-    # A minus at either end is a sign, a sort order or a grade, and a separator between digits keeps 1-2 from being 12.
+    """The text without case and separators, but for a minus at either end ("-date") or between digits ("1-2")."""
     text = text.strip()
     folded = "_".join(map(fold_name, re.split(r"(?<=\d)[-_\s]+(?=\d)", text)))
     return folded and "-" * text.startswith("-") + folded + "-" * text.endswith("-")

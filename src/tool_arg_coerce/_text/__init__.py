@@ -1,8 +1,9 @@
-"""Tool calls in a model's text.
+"""A model's reply as text, reasoning and tool calls.
 
-`scanning` finds passages that hold calls, in the `frames` of model families or bare; `syntax` reads their arguments;
-`choosing` decides which passages are meant as calls; `tools` names and types them.
+`parsing` and `streaming` are the entry points. A reply goes through these steps, within a `budget` of work:
+
+1. `scanning` finds the passages that hold calls, bare or in the `frames` of model families, and notes its `findings`.
+2. `syntax` reads their arguments.
+3. `choosing` decides which passages are meant as calls, and `tools` names and types those.
+4. `reply` joins what is left into text and reasoning. `following` does so for a reply that has not ended.
 """
-
-# Set by `@box.tool` on a function that it declares strict, so that parsing converts nothing that dispatch would refuse.
-STRICT_ATTRIBUTE = "__tool_arg_coerce_strict__"

@@ -11,7 +11,17 @@ Code = Literal["truncated", "malformed", "unknown_tool", "no_call", "too_large"]
 class ParseError(ValueError):
     """A reply's calls cannot be read.
 
-    `code` says why, and `position` is the index in the text. `calls` are the whole calls found before that.
+    >>> from tool_arg_coerce import parse_tool_calls
+    >>> try:
+    ...     parse_tool_calls("[get_tide(port='Oban'), get_tide(port='Mu")
+    ... except ParseError as error:
+    ...     print(error.code, error.calls)
+    truncated [{'name': 'get_tide', 'args': {'port': 'Oban'}}]
+
+    Attributes:
+        code: `truncated`, `malformed`, `unknown_tool`, `no_call` or `too_large`.
+        position: The index in the text at which the fault was found.
+        calls: The whole calls before that place. The model meant them to run with the one that failed.
     """
 
     def __init__(

@@ -1,27 +1,53 @@
 """The entry points for text."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, cast
 
 from typing_extensions import Unpack
 
 from .._base.limits import MAX_TEXT_LENGTH, TEXT_LIMIT
 from .._base.wording import replies
-from .._compiled.options import Options, check_options, unknown_name
+from .._options import Options, unknown_name
 from .._rules.literal import ReadError
-from .calls import Passage, WrittenCall
-from .choosing import choose
+from . import landmarks
+from .budget import Budget, OverBudget
+from .choosing import Passage, choose
 from .cursor import Cursor
 from .errors import Code, ParseError
-from .reading import read_untyped
+from .findings import Findings, Piece, State
+from .reply import Display, Reply, ReplyEvent
 from .scanning import FORMATS, Scanner
-from .syntax.loose import read_loose_call
-from .tools import Tools
+from .syntax.python import read_loose_call
+from .tools import GivenTools, KnownTools
+
+
+def parse_reply(
+    text: str,
+    tools: GivenTools = None,
+    *,
+    in_reasoning: bool = False,
+    coerce: bool = True,
+    formats: Collection[str] | None = None,
+    **options: Unpack[Options],
+) -> Reply:
+    """A model's reply as its text, its reasoning and its calls.
+
+    >>> parse_reply('<think>I need the table.</think>One moment.[TOOL_CALLS]get_tide[ARGS]{"port": "Oban"}</s>')
+    Reply(text='One moment.', reasoning='I need the table.', calls=[{'name': 'get_tide', 'args': {'port': 'Oban'}}])
+
+    Args:
+        in_reasoning: The prompt opened a reasoning tag. A closing tag shows that by itself, so this matters only for a
+            reply that ends before it, which is then all reasoning.
+
+    The other arguments, and the exceptions, are those of `parse_tool_calls`.
+    """
+    parser = Parser(tools, coerce, formats, options, in_reasoning)
+    return parser.read(text).reply()
 
 
 def parse_tool_calls(
     text: str,
-    tools: Mapping[str, Any] | Iterable[Any] | None = None,
+    tools: GivenTools = None,
     *,
     coerce: bool = True,
     formats: Collection[str] | None = None,
@@ -29,82 +55,156 @@ def parse_tool_calls(
 ) -> list[dict[str, Any]]:
     """The calls in a model's reply, in order, each as `{"name": ..., "args": ...}`. `[]` means a plain answer.
 
-    `tools` maps names to targets, or lists functions or tool definitions; with it, values are typed. One that cannot
-    be is left as it was sent. `coerce=False` types only what the syntax leaves untyped, such as a tag's body, and
-    leaves the model's mistakes for dispatch. `formats` narrows detection to the named ones.
+    The format is detected. Nothing is evaluated, a call that was cut off is never completed, and drafts in the
+    model's reasoning do not count.
 
-    Raises `ParseError` for a call that is cut off or broken, or that names an unknown tool.
+    >>> def get_tide(port: str, days: int = 1): ...
+    >>> parse_tool_calls('<tool_call>{"name": "get_tide", "arguments": {"port": "Oban", "days": "2"}}', [get_tide])
+    [{'name': 'get_tide', 'args': {'port': 'Oban', 'days': 2}}]
+    >>> parse_tool_calls("get_tide(port='Oban')\\nShould I run this?", [get_tide])
+    []
+
+    Args:
+        text: The whole reply.
+        tools: A mapping of names to targets, or a list of functions, classes or tool definitions. With it, names are
+            checked and values are typed. A value that cannot be typed is left as it was sent, for dispatch to refuse.
+        coerce: False types only what the syntax leaves untyped, such as a tag's body, and converts no mistake.
+        formats: The names of the formats to accept, such as `["hermes"]`. A call in any other is prose.
+        options: Those of `coerce_args`, such as `strict`, `rules` and `on_call`, for all the tools.
+
+    Raises:
+        ParseError: A call is cut off or broken, or names an unknown tool. Its `feedback()` is for the model.
+        SchemaError: A tool cannot be used.
+        TypeError, ValueError: An argument or an option is wrong.
     """
-    known, wanted = _prepare(text, tools, formats, options)
-    return _typed_calls(_find_passages(text, known, wanted), known, coerce)
+    return Parser(tools, coerce, formats, options).read(text).calls()
 
 
 def parse_tool_call(
     text: str,
-    tools: Mapping[str, Any] | Iterable[Any] | None = None,
+    tools: GivenTools = None,
     *,
     coerce: bool = True,
     formats: Collection[str] | None = None,
     **options: Unpack[Options],
 ) -> dict[str, Any]:
-    """The one call in the text, as `parse_tool_calls` reads it. None, or several, is a `ParseError`.
+    """The one call in the text. The arguments are those of `parse_tool_calls`.
 
     A lone `name(key=value, ...)` is read more loosely: values need no quotes, and without `tools` a bare whole number
     becomes an int while every other value stays a string, ready for `coerce_args`.
+
+    >>> parse_tool_call("search(query=cats, limit=5)")
+    {'name': 'search', 'args': {'query': 'cats', 'limit': 5}}
+
+    Raises:
+        ParseError: As for `parse_tool_calls`; also `no_call` if there is none, and `malformed` if there are several.
     """
-    known, wanted = _prepare(text, tools, formats, options)
-    lone = read_loose_call(Cursor(text, known)) if "plain_call" in wanted else None
-    passages = [Passage(calls=[lone])] if lone else _find_passages(text, known, wanted)
-    calls = _typed_calls(passages, known, coerce)
+    parser = Parser(tools, coerce, formats, options)
+    cursor = parser.cursor(text)
+    lone = read_loose_call(cursor) if "plain_call" in parser.formats else None
+    passages = [Passage(calls=[lone])] if lone else parser.read(text, cursor.budget).passages
+    calls = parser.typed_calls(passages, cursor.budget)
     if not calls:
-        raise ParseError("no_call", tools=known.targets)
+        raise ParseError("no_call", tools=parser.tools.set.names)
     if len(calls) > 1:
         second = [call for passage in passages for call in passage.calls][1]
         raise ParseError("malformed", second.position, calls, reason=replies.SEVERAL_CALLS)
     return calls[0]
 
 
-def _prepare(
-    text: object, tools: Any, formats: Collection[str] | None, options: Mapping[str, Any]
-) -> tuple[Tools, frozenset[str]]:
+class Parser:
+    """The arguments that all the entry points share, checked."""
+
+    def __init__(
+        self,
+        tools: GivenTools,
+        coerce: bool,
+        formats: Collection[str] | None,
+        options: Mapping[str, Any],
+        in_reasoning: bool = False,
+    ) -> None:
+        self.formats = FORMATS if formats is None else frozenset([formats] if isinstance(formats, str) else formats)
+        for name in self.formats - FORMATS:
+            raise ValueError(unknown_name("format", name, sorted(FORMATS)))
+        self.tools = KnownTools(tools, options)
+        self._coerce = coerce
+        self._in_reasoning = in_reasoning
+
+    def first_state(self) -> State:
+        return State(self.formats, landmarks.PROMPTED_REASONING if self._in_reasoning else None)
+
+    def cursor(self, text: str, budget: Budget | None = None) -> Cursor:
+        check_type(text)
+        check_length(len(text))
+        return Cursor(text, self.tools, budget)
+
+    def read(self, text: str, budget: Budget | None = None) -> "Reading":
+        cursor = self.cursor(text, budget)
+        scanner = Scanner(cursor, self.first_state())
+        scanner.scan()
+        return Reading(self, cursor, scanner.found)
+
+    def typed_calls(self, passages: list[Passage], budget: Budget) -> list[dict[str, Any]]:
+        calls: list[dict[str, Any]] = []
+        try:
+            for passage in passages:
+                for call in passage.calls:
+                    typed = self.tools.typed(call, self._coerce, budget)
+                    if typed is None:
+                        raise ParseError(
+                            "unknown_tool", call.position, calls, name=call.name, tools=self.tools.set.names
+                        )
+                    calls.append(typed)
+                if passage.error:
+                    raise passage.error
+        except ReadError as error:
+            raise ParseError(cast(Code, error.code), error.position, calls, reason=error.reason) from None
+        except OverBudget:
+            raise ParseError("too_large", call.position, calls, reason=replies.DENSITY_LIMIT) from None
+        return calls
+
+
+class Reading:
+    """A whole reply that has been scanned. `passages` are those that are meant as calls."""
+
+    def __init__(self, parser: Parser, cursor: Cursor, found: Findings) -> None:
+        text = cursor.text
+        self._parser, self._text, self._budget, self._found = parser, text, cursor.budget, found
+        self.passages = choose(found.passages, found.trailing_prose(), parser.tools)
+        # An unknown marker does no harm if its call was read all the same. The first other one ends the reply.
+        by_start = {each.start: each for each in self.passages} if found.unknown_markers else {}
+        for start, call_start in found.unknown_markers:
+            if call_start not in by_start:
+                broken = Passage(
+                    error=ReadError("malformed", replies.UNKNOWN_MARKUP, start), start=start, end=len(text)
+                )
+                self.passages = [*(each for each in self.passages if each.start < start), broken]
+                break
+            by_start[call_start].start = start
+
+    def calls(self) -> list[dict[str, Any]]:
+        return self._parser.typed_calls(self.passages, self._budget)
+
+    def events(self, display: Display) -> Iterator[ReplyEvent]:
+        """The text and the reasoning, from where the display has got to."""
+        text, pieces = self._text, list(self._found.pieces)
+        for passage in self.passages:
+            if not passage.is_marked:  # Only now is it known that this is no prose.
+                closers = landmarks.CALL_CLOSERS.match(text, passage.end)
+                pieces.append(Piece(passage.start, closers.end() if closers else passage.end, "call"))
+        return display.show(text, 0, len(text), sorted(pieces), self._found.answer_start)
+
+    def reply(self) -> Reply:
+        calls, events = self.calls(), list(self.events(Display()))
+        text, reasoning = ("".join(each.text for each in events if each.kind == kind) for kind in ("text", "reasoning"))
+        return Reply(text, reasoning, calls)
+
+
+def check_type(text: object) -> None:
     if not isinstance(text, str):
         raise TypeError(f"The text of a reply must be a str, not {type(text).__name__}")
-    check_options(options)
-    wanted = FORMATS if formats is None else frozenset([formats] if isinstance(formats, str) else formats)
-    for name in wanted - FORMATS:
-        raise ValueError(unknown_name("format", name, sorted(FORMATS)))
-    known = Tools(tools, options)
-    if len(text) > MAX_TEXT_LENGTH:
+
+
+def check_length(length: int) -> None:
+    if length > MAX_TEXT_LENGTH:
         raise ParseError("too_large", MAX_TEXT_LENGTH, reason=TEXT_LIMIT)
-    return known, wanted
-
-
-def _find_passages(text: str, tools: Tools, formats: frozenset[str]) -> list[Passage]:
-    scanner = Scanner(Cursor(text, tools), formats)
-    scanner.scan()
-    return choose(scanner.passages, scanner.trailing_prose, tools)
-
-
-def _typed_calls(passages: list[Passage], tools: Tools, coerce: bool) -> list[dict[str, Any]]:
-    calls: list[dict[str, Any]] = []
-    try:
-        for passage in passages:
-            for call in passage.calls:
-                if not tools.are_given:
-                    calls.append(_untyped_call(call))
-                elif tool := tools.find(call.name):
-                    calls.append({"name": tool.name, "args": tool.arguments_of(call, coerce)})
-                else:
-                    raise ParseError("unknown_tool", call.position, calls, name=call.name, tools=tools.targets)
-            if passage.error:
-                raise passage.error
-    except ReadError as error:
-        raise ParseError(cast(Code, error.code), error.position, calls, reason=error.reason) from None
-    return calls
-
-
-def _untyped_call(call: WrittenCall) -> dict[str, Any]:
-    arguments = call.sole_object if call.positional else call.arguments
-    if arguments is None:
-        raise ReadError("malformed", replies.UNNAMED_ARGUMENT, call.position)
-    return {"name": call.name.removeprefix("functions."), "args": read_untyped(arguments, ())}

@@ -1,6 +1,7 @@
 """One pass over a reply, from left to right, that tells calls from reasoning, code and prose.
 
-Whatever is read as a call or as data is stepped over whole, so a marker inside a value is never seen.
+The scanner alternates between two moves: `find_stop` passes over prose, and `read` takes in whatever begins there.
+What is read as a call or as data is stepped over whole, so a marker inside a value is never seen.
 """
 
 import re
@@ -8,191 +9,390 @@ from collections.abc import Callable
 
 from .._base.wording import replies
 from .._rules.literal import ReadError
-from . import landmarks
-from .calls import NotACall, Passage
-from .cursor import Cursor
-from .frames import FRAMES, MARKER, frame_of
-from .lead_ins import quotes_marked_call
-from .syntax.lists import JSON_FORMATS, OPENING, read_calls, was_meant_as_call
-from .turns import HARMONY_HEADER, REACT_ACTION, is_action, read_action, read_harmony_message
+from . import landmarks, turns, unknown
+from .budget import ATTEMPT, GLANCE, MOVE, TAG, OverBudget
+from .choosing import Passage
+from .cursor import Cursor, NotACall
+from .findings import Findings, State
+from .frames import FRAME_FORMATS, MARKER, Head, frame_at, json_body
+from .landmarks import Block
+from .syntax.lists import JSON_FORMATS, OPENING, read_calls, skip_unclosed_code, was_meant_as_call
 
 _UNMARKED_FORMATS = JSON_FORMATS | {"pythonic", "plain_call"}
-FORMATS = _UNMARKED_FORMATS.union({"harmony", "react"}, *(each.formats.split() for each in FRAMES))
+FORMATS = _UNMARKED_FORMATS | FRAME_FORMATS | {"harmony", "react"}
 
 
 class Scanner:
-    """`passages` are what `scan` found, and `trailing_prose` says whether prose follows the last."""
+    """Moves the cursor through a reply, and notes in `found` what it meets.
 
-    def __init__(self, cursor: Cursor, formats: frozenset[str]) -> None:
+    A stream passes a `horizon`: the text has not ended, and from there on it may be the start of a tag.
+    """
+
+    def __init__(self, cursor: Cursor, state: State, horizon: int | None = None) -> None:
         self._cursor = cursor
         self._text = cursor.text
-        self._formats = formats
-        self._prose: list[str] = []
-        self._prose_start = 0
-        self._absent_closers: set[str] = set()
-        self._unclosed_fences: dict[str, int] = {}  # the shortest of each character
-        self._markers: set[str] = set()  # as this reply writes them
-        self._is_answered = False
-        self.passages: list[Passage] = []
-        self.trailing_prose = False
+        self._horizon = horizon
+        self._absent_closers: set[re.Pattern[str]] = set()
+        self._markers: set[str] = set()  # those that this reply has used
+        self._plain_tags: set[str] = set()  # tags that have proved to be prose, unless a call follows
+        self.state = state
+        self.found = Findings(cursor, state)
+        self.awaits_closer = False  # The last move met inline code or an aside that is not closed yet.
 
     def scan(self) -> None:
-        cursor, text = self._cursor, self._text
-        starts_line = True
-        while cursor.position < len(text):
-            if starts_line:
-                cursor.skip(landmarks.BLANK)
-            elif stop := landmarks.NEXT_STOP.search(text, cursor.position):
-                cursor.position = stop.start()
-                if stop[0] == "\n":
-                    starts_line = True
-                    continue
-            else:
-                break
-            starts_line = self._step(starts_line)
+        start = 0
+        try:
+            while self.find_stop():
+                start = self._cursor.position
+                self.read()
+        except OverBudget:
+            self._give_up(start)
         if self._ends_inside_marker():
-            self.passages[-1].error = ReadError("truncated", replies.EXPECTED_CALL, len(text))
-        self._set_aside(len(text), len(text))
-        self.trailing_prose = bool(self._prose)
+            self.found.passages[-1].error = ReadError("truncated", replies.EXPECTED_CALL, len(self._text))
+            self.found.hide(self.state.prose_start, "call")
+
+    def find_stop(self) -> bool:
+        """Move on to where something other than prose may begin. Returns False at the end of the text."""
+        cursor, state = self._cursor, self.state
+        if not (state.block or state.starts_line or state.follows_call):
+            stop = landmarks.NEXT_STOP.search(self._text, cursor.position)
+            while stop and self._is_plainly_prose(stop):
+                cursor.budget.spend(GLANCE)
+                stop = landmarks.NEXT_STOP.search(self._text, stop.end())
+            cursor.position = stop.start() if stop else len(self._text)
+            state.starts_line = stop is not None and (stop[0] == "\n" or stop.lastgroup == "list")
+        return cursor.position < len(self._text)
+
+    def read(self) -> None:
+        """Take in what is at the cursor."""
+        cursor, state = self._cursor, self.state
+        cursor.budget.spend(MOVE)
+        if state.block:
+            self._read_block(state.block)
+            return
+        if state.follows_call:
+            state.follows_call = False
+            if closers := cursor.skip(landmarks.CALL_CLOSERS):
+                self.found.hide(closers.start(), "call")
+            return
+        starts_line, state.starts_line = state.starts_line, False
+        follows_reasoning, state.follows_reasoning = state.follows_reasoning, False
+        if starts_line:
+            if cursor.position == 0 and self._read_opening():
+                return
+            if cursor.skip(landmarks.BEFORE_PYTHON_CALL):  # No marker or label begins so.
+                skip_unclosed_code(cursor)
+                self._read_calls_on_line(cursor.position)
+                return
+            cursor.skip(landmarks.BLANK)
+        start = cursor.position
+        first = self._text[start : start + 2]
+        if not first or (first[0] == "<" and self._read_made_up_turn()):
+            return
+        if follows_reasoning and (opener := cursor.skip(landmarks.ANSWER_OPENER)):
+            state.answer_closer, state.starts_line = f"</{opener[1]}>", True
+            self.found.hide(start, "markup")
+        elif state.answer_closer and self._text.startswith(state.answer_closer, start):
+            cursor.position, state.answer_closer = start + len(state.answer_closer), ""
+            self.found.hide(start, "markup")
+        elif first[0] in "`~" and (ticks := cursor.skip(landmarks.TICKS)):
+            self._read_code(ticks, starts_line)
+        elif first != "</" and (marker := cursor.skip(MARKER)):
+            if not (cursor.at(landmarks.WORDS) and self._is_mid_sentence(start)):
+                self._markers.add(marker[0])
+                self._read_marked(marker, *frame_at(marker))
+        elif first != "</" and (header := cursor.skip(turns.HARMONY_HEADER)):
+            self._read_header(header)
+        elif not (first[0] in "<[>◁⟦【«" and self._read_tag()):
+            if starts_line:
+                self._read_line()
+            else:
+                cursor.position += 1
+
+    def _give_up(self, start: int) -> None:
+        """Refuse a reply whose budget ran out after `start`, unless it plainly holds no call."""
+        cursor, found = self._cursor, self.found
+        cursor.position = start
+        end = self._end_of_content()
+        cursor.position = len(self._text)
+        is_in_reasoning = self.state.block is not None and self.state.block.kind != "text"
+        if is_in_reasoning or unknown.may_hold_call(cursor, found.passages[0].start if found.passages else start, end):
+            found.add(Passage(error=ReadError("too_large", replies.DENSITY_LIMIT, start), is_marked=True), start)
+        else:
+            found.hide(end, "markup")
+
+    def _is_plainly_prose(self, stop: re.Match[str]) -> bool:
+        """A quick test for the stops that need no closer look: most tags, and most lines such as `body {`."""
+        if self._horizon is None and landmarks.HTML_TAG.match(stop[0]):
+            return True
+        if stop[0] in self._plain_tags and stop[0] != self.state.answer_closer:
+            return not unknown.may_precede_call(self._cursor, stop)
+        return stop.lastgroup == "name" and not self._cursor.tools.name_for(stop["name"])
+
+    def _is_mid_sentence(self, position: int) -> bool:
+        if not self._text.endswith((" ", '"', "'", "("), 0, position):
+            return False
+        return not self._text[max(0, position - 80) : position].rpartition("\n")[2].isspace()
+
+    def _is_mentioned(self, tag: re.Match[str]) -> bool:
+        return self._is_mid_sentence(tag.start()) and landmarks.AFTER_MENTION.match(self._text, tag.end()) is not None
+
+    # Reasoning, tokens and other tags
+
+    def _read_opening(self) -> bool:
+        """Read an opening that lacks its first token, because the prompt held that or the server stripped it."""
+        cursor = self._cursor
+        self.state.has_prompt = cursor.at(landmarks.PROMPT) is not None
+        if cursor.skip(turns.TO_THE_USER) or cursor.skip(landmarks.FIRST_TOKEN):
+            self.found.hide(0, "markup")
+            self.state.starts_line = True
+        elif cursor.at(turns.STRIPPED_ANALYSIS) and self._search(turns.END_OF_STRIPPED_ANALYSIS):
+            cursor.skip(turns.STRIPPED_ANALYSIS)
+            self._open(0, Block("reasoning", turns.END_OF_STRIPPED_ANALYSIS))
+        elif (first := cursor.at(turns.FIRST_RECIPIENT)) and "}>>>" in self._text:
+            cursor.position = first.end()
+            self._read_marked(first, {"functionary"}, lambda cursor: json_body(cursor, Head(0, first[1])))
+        elif cursor.at(turns.LIKELY_STRIPPED_ANALYSIS):
+            cursor.is_provisional = True
+        return cursor.position > 0
+
+    def _read_made_up_turn(self) -> bool:
+        """Note the header of somebody else's turn. Returns whether it ends the reply, which it does after a call.
+
+        With no call before it, the model may only be explaining a chat template. So the rest is shown, but not run.
+        """
+        cursor, state = self._cursor, self.state
+        header = cursor.at(landmarks.OTHERS_TURN)
+        if not header or state.has_prompt or self._is_mid_sentence(header.start()):
+            return False
+        state.is_past_own_turn = True
+        if state.has_marked_call:
+            cursor.position = header.end()
+            self._open(header.start(), landmarks.REST_OF_REPLY)
+        return state.has_marked_call
+
+    def _read_tag(self) -> bool:
+        """Read a tag or token that is no frame's marker. Returns False if there is none."""
+        cursor = self._cursor
+        cursor.budget.spend(TAG)
+        if opener := cursor.skip(landmarks.REASONING_OPENER):
+            block = landmarks.reasoning_after(opener[0])
+            if not self._is_mentioned(opener) or (
+                not cursor.skip(landmarks.MENTIONED_PAIR) and self._search(block.closer)
+            ):
+                self._open(opener.start(), block)
+        elif closer := cursor.skip(landmarks.REASONING_CLOSER):
+            # In "The tag </think> ends a thought" it is only mentioned. After a call, it is safer to take it as real.
+            has_calls = self.found.passages or self.state.has_marked_call
+            may_be_mention = not has_calls and self._is_mid_sentence(closer.start())
+            cursor.is_provisional |= may_be_mention and len(self._text) - closer.end() < 20
+            if not (may_be_mention and landmarks.MENTIONED_CLOSER.match(self._text, closer.start())):
+                self.found.begin_answer(closer)
+        elif aside := cursor.skip(landmarks.ASIDE):
+            end = self._search(landmarks.ASIDES[aside[0]])
+            cursor.position, self.awaits_closer = (end or aside).end(), end is None
+            if end and aside[0] != "<!--" and not self.state.has_prompt:
+                self.state.is_past_own_turn |= self.state.has_marked_call
+        else:
+            return self._read_other_tag()
+        return True
+
+    def _read_other_tag(self) -> bool:
+        """Read a special token, which is hidden, or a tag, which is prose. Either may be an unknown format's marker."""
+        cursor, start = self._cursor, self._cursor.position
+        cursor.budget.spend(TAG)
+        token = cursor.at(landmarks.TOKEN)
+        other = token or cursor.at(landmarks.OTHER_TAG)
+        may_mark = other and self.state.formats == FORMATS and not cursor.at(landmarks.NO_MARKER)
+        if other and may_mark and unknown.opens_call(cursor, other) and not self.found.is_quoted(start):
+            self._read_unknown_call(other, token is not None)
+        elif token:
+            cursor.position = token.end()
+            if not self._is_mentioned(token):
+                self.found.hide(start, "markup")
+        elif plain := other if self._text[start] != "<" else cursor.at(landmarks.ANY_TAG):
+            cursor.position = plain.end()
+            # A stream must see every tag, and `</s>` is a stop token only at the end.
+            if self._horizon is None and plain[0] != "</s>" and not unknown.tool_in(cursor, plain):
+                self._plain_tags.add(plain[0])
+        return cursor.position > start
+
+    def _read_unknown_call(self, marker: re.Match[str], is_token: bool) -> None:
+        cursor = self._cursor
+        cursor.position = marker.end()
+        if is_token:
+            self.found.hide(marker.start(), "markup")
+        blank = cursor.at(landmarks.BLANK)
+        assert blank is not None
+        self.found.unknown_markers.append((marker.start(), blank.end()))
+        # On lines of its own, the call may yet be read as an unmarked one. Otherwise its end cannot be known.
+        stands_apart = "\n" in blank[0] and not self._text.startswith("<", blank.end())
+        if not (stands_apart or self._proves_to_be_draft()):
+            self.found.hide(marker.end() if is_token else marker.start(), "call")
+
+    def _open(self, start: int, block: Block) -> None:
+        self.found.hide(start, "markup")
+        self.state.block = block
+
+    def _read_block(self, block: Block) -> None:
+        cursor, state, start = self._cursor, self.state, self._cursor.position
+        cursor.budget.spend(MOVE)
+        if block is landmarks.PROMPTED_REASONING and state.starts_line:  # The model may write the opener again.
+            state.starts_line = False
+            cursor.skip(landmarks.BLANK)
+            if opener := cursor.skip(landmarks.REASONING_OPENER):
+                self._open(start, landmarks.reasoning_after(opener[0]))
+                return
+            cursor.position = start
+        closer = self._search(block.closer)
+        if self._horizon is not None and not (closer and closer.end() <= self._horizon):
+            # A stream will go on in this block. If a fence is never closed, a `</think>` in it ends reasoning.
+            draft_end = self._search(landmarks.SET_OFF_CLOSER) if block.kind == "text" else None
+            pause = min(draft_end.start(), self._horizon) if draft_end else self._horizon
+            closer, cursor.position = None, max(start, pause)
+        elif block.kind == "text":
+            state.block = None
+            if closer:
+                cursor.position = closer.end()
+            else:
+                self._proves_to_be_draft()
+        else:
+            state.block, cursor.position = None, closer.start() if closer else self._end_of_content()
+        if block.kind != "text":
+            self.found.hide(start, block.kind)
+            if closer:
+                cursor.position, state.starts_line = closer.end(), True
+                state.follows_reasoning = block.kind == "reasoning"
+                self.found.hide(closer.start(), "markup")
+
+    def _search(self, closer: re.Pattern[str]) -> re.Match[str] | None:
+        """The next such closer. One that is not found is never searched for again, which keeps the time linear."""
+        found = None if closer in self._absent_closers else closer.search(self._text, self._cursor.position)
+        if found is None:
+            self._absent_closers.add(closer)
+        return found
+
+    def _end_of_content(self) -> int:
+        """The end of the text, less the stop tokens there."""
+        start = max(self._cursor.position, len(self._text) - 200)
+        tokens = landmarks.LAST_STOP_TOKENS.search(self._text, start) if self._horizon is None else None
+        return tokens.start() if tokens else len(self._text)
+
+    def _proves_to_be_draft(self) -> bool:
+        """Whether a later `</think>` makes all this reasoning. Moves past that closer, or else to the end."""
+        closer = self._search(landmarks.SET_OFF_CLOSER)
+        self._cursor.position = closer.end() if closer else self._end_of_content()
+        if closer:
+            self.found.begin_answer(closer)
+        return closer is not None
+
+    # Marked calls
+
+    def _read_header(self, header: re.Match[str]) -> None:
+        cursor, start = self._cursor, header.start()
+        cursor.budget.spend(TAG)
+        if name := turns.harmony_tool(cursor, header):
+            self._read_marked(header, {"harmony"}, lambda cursor: json_body(cursor, Head(start, name)))
+        elif self._is_mid_sentence(start) and header[0].partition(">")[2].startswith(" "):
+            cursor.position = start + 1  # "The token <|channel|> opens a header."
+            return
+        else:
+            self.found.hide(start, "markup")
+            self.state.block = turns.harmony_block(cursor, header)
+        # In harmony a real call has a header, so an unmarked one is only text for the user.
+        self.state.formats -= _UNMARKED_FORMATS
+        self.state.starts_line = True
+
+    def _read_marked(self, marker: re.Match[str], formats: set[str], read: Callable[[Cursor], None]) -> None:
+        cursor, state, start = self._cursor, self.state, marker.start()
+        passage = Passage(formats, is_marked=True)
+        passage.error = self._attempt(passage, read)
+        may_be_mention = passage.error and self._is_mid_sentence(start)
+        if may_be_mention and not landmarks.START_OF_BODY.match(self._text, marker.end()):
+            return  # "Calls go in <tool_call> tags."
+        if self.found.is_quoted(start):
+            self._skip_quoted_frames()
+            return
+        if formats.isdisjoint(state.formats):
+            return
+        if passage.error and cursor.open_call and cursor.open_call[0] == len(passage.calls):
+            passage.open_name = cursor.open_call[1]
+        if (passage.error or "react" in formats) and self._proves_to_be_draft():
+            return
+        self.found.add(passage, start)
+        state.follows_call = not (passage.error or cursor.at(landmarks.NEXT_OPENER))
+        state.has_marked_call |= bool(passage.calls)
+
+    def _attempt(self, passage: Passage, read: Callable[[Cursor], None]) -> ReadError | None:
+        """Read calls into the passage, and return the error that stopped that."""
+        cursor = self._cursor
+        cursor.budget.spend(ATTEMPT)
+        cursor.calls, cursor.open_call = passage.calls if passage.error is None else [], None
+        try:
+            read(cursor)
+        except ReadError as error:
+            if error.position >= len(self._text):
+                cursor.position = len(self._text)
+            return error.with_traceback(None)
+        return None
+
+    def _skip_quoted_frames(self) -> None:
+        """The frames that follow a quoted one directly are part of the quotation."""
+        cursor, end = self._cursor, self._cursor.position
+        while cursor.skip(landmarks.FILLER) and self._read_frame(Passage()):
+            end = cursor.position
+        after_filler, cursor.position = cursor.position, end
+        cursor.position = min(after_filler, self._end_of_content())  # The reply's stop token is no part of it.
+
+    def _read_frame(self, passage: Passage) -> bool:
+        marker = self._cursor.skip(MARKER)
+        if marker:
+            formats, read = frame_at(marker)
+            passage.formats |= formats
+            error = self._attempt(passage, read)
+            passage.error = passage.error or error
+        return marker is not None
 
     def _ends_inside_marker(self) -> bool:
         """Whether a whole call is followed by the first letters of another's marker, and nothing else."""
-        if not self.passages or not self.passages[-1].is_marked or self.passages[-1].error:
+        last = self.found.passages[-1] if self.found.passages else None
+        if not (last and last.is_marked) or last.error:
             return False
-        start = self._filler_end(len(self._text))
+        start = self.found.filler_end(len(self._text))
         rest = self._text[start:]
         # Some closers begin as their openers do, so the call must have been closed, if its format closes calls.
         is_closed = rest.startswith("[") or self._text[:start].rstrip().endswith(">")
         return is_closed and len(rest) > 2 and any(marker.startswith(rest) for marker in self._markers)
 
-    def _step(self, starts_line: bool) -> bool:
-        """Read what is at the cursor. Returns whether what follows stands as if at the start of a line."""
-        cursor, start = self._cursor, self._cursor.position
-        if marker := cursor.skip(MARKER):
-            frame, name = frame_of(marker)
-            self._read_marked(marker, frame.formats, lambda: frame.body(cursor, name, start))
-        elif tag := cursor.skip(landmarks.REASONING_TAG):
-            return self._skip_reasoning(tag)
-        elif aside := cursor.skip(landmarks.ASIDE):
-            cursor.position = self._end_of(landmarks.ASIDES[aside[0]]) or cursor.position
-        elif header := cursor.skip(HARMONY_HEADER):
-            self._read_marked(header, "harmony", lambda: read_harmony_message(cursor, header))
-            # Harmony addresses every call, so one that is only spelled out in a message is for the user to read.
-            self._formats = self._formats - _UNMARKED_FORMATS
-            return True
-        elif ticks := cursor.skip(landmarks.TICKS):
-            self._read_code(ticks, starts_line)
-        elif starts_line:
-            self._read_line()
-        else:
-            cursor.position += 1
-        return False
-
-    def _set_aside(self, start: int, end: int) -> None:
-        """Note that this stretch is not prose, and so that what came before it was."""
-        if (prose_start := self._filler_end(start)) < start:
-            self._prose.append(self._text[prose_start:start])
-        self._prose_start = end
-
-    def _filler_end(self, limit: int) -> int:
-        filler = landmarks.FILLER.match(self._text, self._prose_start, limit)
-        return filler.end() if filler else limit
-
-    def _add(self, passage: Passage, start: int) -> None:
-        if passage.formats.isdisjoint(self._formats):
-            return
-        self._set_aside(start, self._cursor.position)
-        if passage.calls or passage.error:
-            passage.lead_in, self._prose = "".join(self._prose), []
-            self.passages.append(passage)
-
-    def _attempt(self, passage: Passage, read: Callable[[], None]) -> ReadError | None:
-        self._cursor.calls = passage.calls if passage.error is None else []
-        try:
-            read()
-        except ReadError as error:
-            if error.position >= len(self._text):
-                self._cursor.position = len(self._text)
-            return error
-        return None
-
-    def _skip_reasoning(self, tag: re.Match[str]) -> bool:
-        text, closer = self._text, landmarks.REASONING.get(tag[0])
-        if closer is None:  # The opener was in the prompt, so all that came before was a draft.
-            self.passages, self._prose, self._prose_start, self._is_answered = [], [], tag.end(), False
-            return True
-        end = self._end_of(closer)
-        if end is None and self._is_mid_sentence(tag.start()) and self._cursor.at(landmarks.MENTIONED_TAG):
-            return False
-        self._cursor.position = end or len(text)
-        self._set_aside(tag.start(), self._cursor.position)
-        return True
-
-    def _end_of(self, closer: str) -> int | None:
-        """The place after the next such closer."""
-        found = -1 if closer in self._absent_closers else self._text.find(closer, self._cursor.position)
-        if found < 0:
-            self._absent_closers.add(closer)
-            return None
-        return found + len(closer)
-
-    def _skip_to_answer(self) -> None:
-        """Nothing more counts, unless all this turns out to have been reasoning."""
-        closer = landmarks.SET_OFF_CLOSER.search(self._text, self._cursor.position)
-        self._cursor.position = closer.start() if closer else len(self._text)
-
-    def _is_mid_sentence(self, position: int) -> bool:
-        before = self._text[max(0, position - 80) : position].rpartition("\n")[2]
-        return before.endswith((" ", '"', "'", "(")) and not before.isspace()
-
-    def _read_marked(self, marker: re.Match[str], formats: str, read: Callable[[], None]) -> None:
-        text, start = self._text, marker.start()
-        passage = Passage(set(formats.split()), is_marked=True)
-        passage.error = self._attempt(passage, read)
-        if passage.error and self._is_mid_sentence(start) and not landmarks.START_OF_BODY.match(text, marker.end()):
-            return
-        if start > self._prose_start and quotes_marked_call(text[max(self._prose_start, start - 200) : start]):
-            self._skip_quoted_frames()
-            return
-        if passage.formats.isdisjoint(self._formats):
-            return
-        self._add(passage, start)
-        self._markers.add(marker[0])
-        if passage.error or formats == "react":
-            self._skip_to_answer()
-
-    def _skip_quoted_frames(self) -> None:
-        """The frames that follow a quoted one directly are part of the quotation."""
-        while self._cursor.skip(landmarks.FILLER) and self._read_frame(Passage()):
-            pass
-
-    def _read_frame(self, passage: Passage) -> bool:
-        cursor = self._cursor
-        marker = cursor.skip(MARKER)
-        if marker:
-            frame, name = frame_of(marker)
-            passage.formats.update(frame.formats.split())
-            error = self._attempt(passage, lambda: frame.body(cursor, name, marker.start()))
-            passage.error = passage.error or error
-        return marker is not None
+    # Unmarked calls and code
 
     def _read_line(self) -> None:
-        cursor, start = self._cursor, self._cursor.position
-        self._is_answered |= self._text.startswith("Final Answer:", start)
-        action = None if self._is_answered else cursor.at(REACT_ACTION)
-        if action and is_action(cursor, action):
+        cursor, state, start = self._cursor, self.state, self._cursor.position
+        cursor.budget.spend(MOVE)
+        state.is_answered |= self._text.startswith("Final Answer:", start)
+        action = None if state.is_answered else cursor.at(turns.REACT_ACTION)
+        if action and turns.is_action(cursor, action):
             cursor.position = action.end()
-            self._read_marked(action, "react", lambda: read_action(cursor, action))
+            self._read_marked(action, {"react"}, lambda cursor: turns.read_action(cursor, action))
             return
-        if cursor.skip(landmarks.LABEL) and (ticks := cursor.skip(landmarks.TICKS)):
-            self._read_code(ticks, True)
-            return
-        passage = Passage()
-        while self._read_unmarked(passage):
-            if cursor.skip(landmarks.LINE_END):
-                self._add(passage, start)
+        if cursor.skip(landmarks.LABEL):
+            cursor.skip(landmarks.BLANK_BEFORE_FENCE)
+            if ticks := cursor.skip(landmarks.TICKS):
+                self._read_code(ticks, True, start)
                 return
-            cursor.skip(landmarks.SEPARATOR)
+        self._read_calls_on_line(start)
+
+    def _read_calls_on_line(self, start: int) -> None:
+        passage = Passage()
+        while self._read_unmarked(passage) and not self._add_if_line_ends(passage, start):
+            self._cursor.skip(landmarks.SEPARATOR)
+
+    def _add_if_line_ends(self, passage: Passage, start: int) -> bool:
+        line_end = self._cursor.skip(landmarks.LINE_END)
+        if line_end and not passage.formats.isdisjoint(self.state.formats):
+            passage.comment = line_end["comment"] or ""
+            self.found.add(passage, start)
+        return line_end is not None
 
     def _read_unmarked(self, passage: Passage) -> bool:
         """Whether a call, whole or broken, was at the cursor."""
@@ -201,7 +401,7 @@ class Scanner:
             cursor.skip(landmarks.BRACKETS)
             return False
         count = len(passage.calls)
-        error = self._attempt(passage, lambda: read_calls(cursor, passage.formats))
+        error = self._attempt(passage, lambda cursor: read_calls(cursor, passage.formats))
         passage.may_be_code |= "plain_call" in passage.formats
         if error is None:
             return True
@@ -213,31 +413,33 @@ class Scanner:
         if error.code != "malformed" or self._ends_like_call(cursor.position):
             return True
         # A stray quote in a long value leaves the rest of the call looking like prose.
-        opens_reply = not self.passages and start - self._prose_start < 100 and self._filler_end(start) == start
+        is_first = not self.found.passages and start - self.state.prose_start < 100
+        opens_reply = is_first and self.found.filler_end(start) == start
         if opens_reply and self._text[start] in "[{" and self._ends_like_call(len(self._text)):
-            self._skip_to_answer()
-            return True
+            return not self._proves_to_be_draft()
         return False
 
     def _ends_like_call(self, end: int) -> bool:
         return landmarks.END_OF_CALL.search(self._text, max(0, end - 60), end) is not None
 
-    def _read_code(self, ticks: re.Match[str], starts_line: bool) -> None:
+    def _read_code(self, ticks: re.Match[str], starts_line: bool, label_start: int | None = None) -> None:
         """A fence or inline code counts if calls fill it and it stands alone. Any other is stepped over."""
-        cursor, start = self._cursor, ticks.start()
+        cursor = self._cursor
         is_block = bool(ticks[1]) and (starts_line or cursor.at(landmarks.END_OF_FENCE_OPENER) is not None)
         if is_block or starts_line:
+            cursor.budget.spend(TAG)
             passage = Passage(is_fenced=True)
             if self._is_filled_with_calls(passage, ticks[1] or ticks[0]):
                 if ticks[2] == "tool_code":
                     passage.formats.add("gemma")
-                if cursor.skip(landmarks.LINE_END):
-                    self._add(passage, start)
+                self._add_if_line_ends(passage, ticks.start() if label_start is None else label_start)
                 return
         if is_block:
-            self._skip_fence(ticks[1])
-        elif not cursor.skip(landmarks.INLINE_CODE) and cursor.at(MARKER):
-            self._skip_quoted_frames()
+            self.state.block = landmarks.fence_after(ticks[1])
+        elif not cursor.skip(landmarks.DOUBLED_INLINE_CODE if ticks[0] == "``" else landmarks.INLINE_CODE):
+            self.awaits_closer = self._horizon is not None and self._text.find("\n", cursor.position) < 0
+            if cursor.at(MARKER):
+                self._skip_quoted_frames()
 
     def _is_filled_with_calls(self, passage: Passage, closer: str) -> bool:
         cursor = self._cursor
@@ -248,13 +450,3 @@ class Scanner:
             if not (self._read_frame(passage) or self._read_unmarked(passage)):
                 return False
         return True
-
-    def _skip_fence(self, opener: str) -> None:
-        cursor = self._cursor
-        if len(opener) < self._unclosed_fences.get(opener[0], len(self._text)):
-            for closer in landmarks.FENCE_CLOSER.finditer(self._text, cursor.position):
-                if closer[1].startswith(opener):
-                    cursor.position = closer.end()
-                    return
-            self._unclosed_fences[opener[0]] = len(opener)
-        self._skip_to_answer()

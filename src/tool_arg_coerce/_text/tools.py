@@ -1,147 +1,160 @@
-"""The tools that a reply may call: finding one by name, and typing a call to it."""
+"""The tools that a reply may call: finding the one that it names, and giving a call its types."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
+from .._api import Coercer
 from .._base.display import show
 from .._base.errors import SchemaError
-from .._base.records import Coercion
+from .._base.records import Coercion, Verdict
+from .._base.values import ABSENT, UntypedText
 from .._base.wording import replies
-from .._compiled.boundary import Boundary
-from .._compiled.coercer import Coercer
-from .._compiled.events import Reporter
-from .._compiled.options import hooks_of, merge_options, options_of, strict_names, unknown_name
-from .._compiled.shapes.base import lazy
-from .._compiled.shapes.run import Run
+from .._events import Reporter
+from .._options import hooks_of, merge_options
+from .._python.callables import name_of, unwrap
 from .._rules.literal import ReadError
-from .._tree.python.parameters import name_of
-from .._tree.targets import read_definition, without_sdk_class
-from . import STRICT_ATTRIBUTE
-from .calls import WrittenCall
-from .reading import read_untyped, shapes_within
+from .._schema.targets import read_definition, without_sdk_class
+from .._tool.tool import Tool
+from .._tool.toolset import ToolSet
+from .budget import Budget
+from .cursor import WrittenCall
+
+GivenTools = Mapping[str, Any] | Iterable[Any] | None
 
 _NAMESPACES = ("functions", "default_api")
+_TYPED_SCALARS = frozenset({str, int, float, bool})
 
 
-class Tool:
-    """Compiled only once a reply names it."""
+class KnownTools:
+    """The parser's `tools` argument as a `ToolSet`, in which a tool is compiled only once a reply names it.
 
-    def __init__(self, name: str, target: Any, options: Mapping[str, Any]) -> None:
-        self.name = name
-        self._own: Mapping[str, Any] = options_of(target) or {}
-        self._target = target
+    A ready `ToolSet` or `Tool` is used as it is, with its own options.
+    """
+
+    def __init__(self, tools: GivenTools, options: Mapping[str, Any]) -> None:
+        self.are_given = tools is not None
+        self._found: dict[str, Tool | None] = {}
+        self._own_options: dict[str, Mapping[str, Any]] = {}
+        if isinstance(tools, ToolSet):
+            self.set: ToolSet[Tool] = tools
+            return
+        self.set = ToolSet({**options, "name": None} if "name" in options else options)
+        if tools is not None:
+            targets: dict[str, Any] = {}
+            for name, target in _named(tools):
+                if name in targets:
+                    raise ValueError(f"Two tools are named {show(name)}")
+                targets[name] = target
+                self.set.add(name, target if isinstance(target, Tool) else partial(self._compile, name, target))
+            self.set.require_strict_names()
+
+    def name_for(self, written: str) -> str | None:
+        """The name of the tool that a model means, as by `functions.get_tide` or `get_tide.call`."""
+        if (name := self.set.name_for(written)) or "." not in written:
+            return name
+        namespace, _, rest = written.partition(".")
+        return self.set.name_for((rest if namespace in _NAMESPACES else written).removesuffix(".call"))
+
+    def find(self, written: str) -> Tool | None:
+        if written not in self._found:
+            name = self.name_for(written)
+            if name is None:
+                return None
+            self._found[written] = self.set.find(name)
+        return self._found[written]
+
+    def is_strict(self, written: str) -> bool:
+        tool = self.find(written)
+        return tool.is_strict if tool else self.set.is_strict(written)
+
+    def typed(self, call: WrittenCall, coerce: bool, budget: Budget) -> dict[str, Any] | None:
+        """The call as users get it, or None if it names no tool.
+
+        Its arguments are plain JSON: real types are built only when it is dispatched.
+        """
+        if not self.are_given:
+            arguments = call.sole_object if call.positional else call.arguments
+            if arguments is None:
+                raise ReadError("malformed", replies.UNNAMED_ARGUMENT, call.position)
+            return {"name": call.name.removeprefix("functions."), "args": _as_written(arguments)}
+        name, tool = self.name_for(call.name), self.find(call.name)
+        if name is None or tool is None:
+            return None
+        if call.guess and tool.is_strict:
+            raise ReadError("malformed", call.guess, call.position)
+        sent = _named_arguments(call, tool)
+        if not _TYPED_SCALARS.issuperset(map(type, sent.values())):
+            sent = tool.read_untyped(sent)
+        return {"name": name, "args": self._coerce(sent, name, tool, budget) if coerce else sent}
+
+    def _compile(self, name: str, target: Any) -> Tool:
+        own: Mapping[str, Any] = {}
         if isinstance(target, Coercer):
-            self._target, self._own = target._target, target._options
-        if strict := getattr(target, STRICT_ATTRIBUTE, None):
-            self._own = merge_options(self._own, {"strict": strict})
-        self.options = options
+            target, own = target._target, target._options
+        if callable(target):
+            unwrapped = unwrap(target)
+            own = merge_options(unwrapped.options, own)
+            # What `@box.tool` declared strict must not be converted here, before the toolbox can refuse it.
+            for marker in unwrapped.markers:
+                if marker.declared_strict:
+                    own = merge_options(own, {"strict": marker.declared_strict})
+        self._own_options[name] = own
+        return Tool(target, {**own, "name": name, "on_call": None}, shared=self.set.options)
 
-    @lazy
-    def _boundary(self) -> Boundary:
-        options = merge_options(self._own, self.options) if self._own else self.options
-        reporting = {"name": self.name, "on_call": self.options.get("on_call")}
-        return Boundary(self._target, {**options, **reporting}, "arguments")
-
-    @lazy
-    def parameters(self) -> list[str]:
-        """In their declared order, and each under one name."""
-        pipeline = self._boundary.pipeline
-        spare = {key for keys in pipeline.blueprint.aliases.values() for key in keys[1:]}
-        return [key for key in dict.fromkeys(pipeline.plan.declared_keys()) if key not in spare]
-
-    def declares(self, key: str) -> bool:
-        return self._boundary.pipeline.plan.root.knows(key)
-
-    def takes_object(self, key: str) -> bool:
-        shapes = shapes_within([self._boundary.pipeline.plan.root], key)
-        return not shapes or any(shape.fits("object") for shape in shapes)
-
-    def arguments_of(self, call: WrittenCall, coerce: bool) -> dict[str, Any]:
-        arguments: dict[str, Any] = read_untyped(self._name_arguments(call), [self._boundary.pipeline.plan.root])
-        return self._coerce(arguments) if coerce else arguments
-
-    def _name_arguments(self, call: WrittenCall) -> dict[str, Any]:
-        if not call.positional:
-            return call.arguments
-        names, sole = self.parameters, call.sole_object
-        if sole is not None and not (
-            names and self.takes_object(names[0]) and not (sole and all(map(self.declares, sole)))
-        ):
-            return sole
-        if len(call.positional) > len(names):
-            raise ReadError("malformed", replies.UNNAMED_ARGUMENT, call.position)
-        named = dict(zip(names, call.positional, strict=False))
-        if named.keys() & call.arguments.keys():
-            raise ReadError("malformed", replies.REPEATED_ARGUMENT, call.position)
-        return named | call.arguments
-
-    def _coerce(self, sent: dict[str, Any]) -> dict[str, Any]:
-        """Plain JSON: real types are built, and users' validators run, only when the call is dispatched."""
-        boundary = self._boundary
-        run = Run(sent) if boundary.is_clean(sent) else boundary.pipeline.mend(sent, self.name)
-        arguments, records = _without_failures(sent, run) if run.problems else (run.value, run.records)
-        boundary.reporter.report(self.name, records, run.problems)
-        # The tool's own hooks hear of every call when it is made, but by then these conversions are not to be seen.
-        own_hooks = [hook for hook in hooks_of(self._own) if hook not in boundary.reporter.hooks] if records else ()
-        if own_hooks:
-            Reporter({"on_call": own_hooks, "labels": boundary.reporter.labels}).report(self.name, records)
+    def _coerce(self, sent: dict[str, Any], name: str, tool: Tool, budget: Budget) -> dict[str, Any]:
+        if not tool.is_clean(sent):
+            budget.spend_on_check(sent)
+        elif not tool.reporter.hooks:
+            return sent
+        verdict = tool.check(sent)
+        arguments, records = _without_failures(sent, verdict) if verdict.problems else (verdict.value, verdict.records)
+        tool.reporter.report(name, records, verdict.problems)
+        # The tool's own hooks hear of the call when it is dispatched, but by then these conversions cannot be seen.
+        own_hooks = hooks_of(self._own_options.get(name, {})) if records else ()
+        if unaware := [hook for hook in own_hooks if hook not in tool.reporter.hooks]:
+            Reporter({"on_call": unaware, "labels": tool.reporter.labels}).report(name, records)
         return arguments
 
 
-def _without_failures(sent: dict[str, Any], run: Run) -> tuple[dict[str, Any], list[Coercion]]:
+def _as_written(value: Any) -> Any:
+    """With no tool to give it a type, untyped text is what its tag says that it holds, or else a string."""
+    if isinstance(value, UntypedText):
+        return str(value) if value.hint is ABSENT else value.hint
+    if isinstance(value, dict):
+        return {key: _as_written(item) for key, item in value.items()}
+    return [_as_written(item) for item in value] if isinstance(value, list) else value
+
+
+def _named_arguments(call: WrittenCall, tool: Tool) -> dict[str, Any]:
+    """The arguments by name. Positional ones follow the declared order."""
+    if not call.positional:
+        return call.arguments
+    names, sole = tool.parameters, call.sole_object
+    if sole is not None:
+        # `f({...})` holds all the arguments, unless it fits the first parameter and has keys that are no parameters.
+        is_first_argument = names and tool.takes_object(names[0]) and not (sole and all(map(tool.declares, sole)))
+        if not is_first_argument:
+            return sole
+    if len(call.positional) > len(names):
+        raise ReadError("malformed", replies.UNNAMED_ARGUMENT, call.position)
+    named = dict(zip(names, call.positional, strict=False))
+    if named.keys() & call.arguments.keys():
+        raise ReadError("malformed", replies.REPEATED_ARGUMENT, call.position)
+    return named | call.arguments
+
+
+def _without_failures(sent: dict[str, Any], verdict: Verdict) -> tuple[dict[str, Any], list[Coercion]]:
     """The arguments and records, with each argument that could not be typed put back as it was sent."""
-    if any(problem.code == "too_large" and not problem.path for problem in run.problems):
+    if any(problem.code == "too_large" and not problem.path for problem in verdict.problems):
         return sent, []
-    if any(not record.path for record in run.records):
-        return run.value, run.records
-    failed = {each.path[0] for each in run.problems if each.path and each.code in ("type", "ambiguous")} & sent.keys()
-    arguments = {key: sent[key] if key in failed else value for key, value in run.value.items()}
-    return arguments, [record for record in run.records if record.path[0] not in failed]
-
-
-class Tools:
-    def __init__(self, tools: Mapping[str, Any] | Iterable[Any] | None, options: Mapping[str, Any]) -> None:
-        self.are_given = tools is not None
-        self.targets: dict[str, Any] = {}
-        for name, target in _named(tools) if tools is not None else ():
-            if name in self.targets:
-                raise ValueError(f"Two tools are named {show(name)}")
-            self.targets[name] = target
-        self._options = options
-        self._found: dict[str, Tool] = {}
-        if self.are_given and (names := strict_names(options)):
-            self._share_out_strictness(names)
-
-    def find(self, written: str) -> Tool | None:
-        name: str | None = written
-        if written not in self.targets:
-            namespace, _, rest = written.partition(".")
-            written = (rest if namespace in _NAMESPACES else written).removesuffix(".call")
-            name = written if written in self.targets else self._by_flat_name.get(written.replace(".", "_"))
-        if name is None:
-            return None
-        if name not in self._found:
-            self._found[name] = Tool(name, self.targets[name], self._options)
-        return self._found[name]
-
-    @lazy
-    def _by_flat_name(self) -> dict[str, str | None]:
-        """Some APIs forbid dots. None where two tools would then share a name."""
-        names: dict[str, str | None] = {}
-        for name in self.targets:
-            flat = name.replace(".", "_")
-            names[flat] = None if flat in names else name
-        return names
-
-    def _share_out_strictness(self, names: frozenset[str]) -> None:
-        """A strict parameter is strict in every tool that has it, and must be in one."""
-        probes = [Tool(name, target, {}) for name, target in self.targets.items()]
-        for name in names:
-            if not any(probe.declares(name) for probe in probes):
-                raise ValueError(unknown_name("strict parameter", name, (k for p in probes for k in p.parameters)))
-        for probe in probes:
-            options = {**self._options, "strict": sorted(filter(probe.declares, names))}
-            self._found[probe.name] = Tool(probe.name, self.targets[probe.name], options)
+    if any(not record.path for record in verdict.records):
+        return verdict.value, verdict.records
+    failed = {
+        each.path[0] for each in verdict.problems if each.path and each.code in ("type", "ambiguous")
+    } & sent.keys()
+    arguments = {key: sent[key] if key in failed else value for key, value in verdict.value.items()}
+    return arguments, [record for record in verdict.records if record.path[0] not in failed]
 
 
 def _named(tools: Mapping[str, Any] | Iterable[Any]) -> Iterator[tuple[str, Any]]:
@@ -159,9 +172,9 @@ def _named(tools: Mapping[str, Any] | Iterable[Any]) -> Iterator[tuple[str, Any]
 
 def _name_of(tool: Any) -> str:
     if isinstance(tool, Coercer):
-        name = tool._boundary.name
+        name = tool._tool.name
     elif callable(tool):
-        name = (options_of(tool) or {}).get("name") or name_of(tool)
+        name = unwrap(tool).options.get("name") or name_of(tool)
     else:
         definition = read_definition(dict(tool) if isinstance(tool, Mapping) else tool)
         name = definition.name if definition else None

@@ -1,22 +1,32 @@
-"""The two formats that shape a whole turn and not only a call: harmony's messages and ReAct's labelled lines."""
+"""Formats that shape a whole turn: the addressed messages of harmony, Muse and Functionary, and ReAct's lines."""
 
 import re
 
+from .._base.values import UntypedText
 from .._base.wording import replies
-from .calls import Untyped, WrittenCall
-from .cursor import NAME, Cursor, unescape
-from .frames import json_body
-from .landmarks import STOP_TOKEN
+from .cursor import CURLY_QUOTED, NAME, Cursor, WrittenCall, unescape
+from .frames import MARKER
+from .landmarks import STOP_TOKEN, Block
 from .syntax.objects import JSON_BODY, read_json_arguments
 
-# The last form is what is left once special tokens are stripped.
+# The first header of a reply lacks the `<|start|>` that the prompt holds. The last alternative is what remains of a
+# header when the server strips special tokens.
 HARMONY_HEADER = re.compile(
-    r"(?:<\|start\|>|<\|channel\|>|to=functions\.)[^<{\n]{0,300}(?:\n?<\|(?:channel|constrain)\|>[^<{\n]{0,300}){0,4}"
-    r"(?:<\|message\|>|(?=\{)|(?:<[|a-z]{0,12})?\Z)"
+    r"(?:<\|start\|>(?!\{)|<\|channel\|>|to=(?:functions\.|(?=[\w.-]{1,200} ?<\|)))[^<{\n]{0,300}"
+    r"(?:\n?<\|(?:channel|constrain)\|>[^<{\n]{0,300}){0,4}(?:<\|message\|>|(?=\{)|(?:<[|a-z]{0,12})?\Z)"
     r"|(?:assistant|\A)(?:commentary|analysis) to=functions\.[^<{\n]{1,300}(?=\{|\Z)"
 )
+# Without its tokens, the analysis channel is "analysisThe tide is needed.assistantfinalIt is at six."
+STRIPPED_ANALYSIS = re.compile(r"analysis(?! to=)")
+LIKELY_STRIPPED_ANALYSIS = re.compile(r"analysis[A-Z]")
+END_OF_STRIPPED_ANALYSIS = re.compile(r"assistantfinal|(?=assistant(?:commentary|analysis) to=)")
 _RECIPIENT = re.compile(r"to=([\w.-]+)")
-_MESSAGE_END = re.compile(r"<\|(?:end|call|return)\|>|(?=<\|start\|>)|\Z")
+# A token that a word follows after a space is only spoken of.
+_MESSAGE_END = re.compile(r"<\|(?:end|call|return|eom|eot)\|>(?! \w)|(?=<\|start\|>(?! \w))")
+
+# Functionary's prompt ends with the first `>>>`, so its reply opens with a bare name, or with `all` for the user.
+FIRST_RECIPIENT = re.compile(rf"({NAME})\n(?=\{{)")
+TO_THE_USER = re.compile(r"all\n(?=[^a-z])")
 
 REACT_ACTION = re.compile(
     rf"\**Action:\**[ \t]*[`\"'\[]?({NAME})[`\"'\]]?[ \t\r]*(?:\n\s*\**Action Input:\**[ \t]*|(\s*[A-Za-z ]{{0,12}}\Z))"
@@ -27,16 +37,24 @@ _INPUT_END = re.compile(
 )
 
 
-def read_harmony_message(cursor: Cursor, header: re.Match[str]) -> None:
-    """Read a call, or step over a message that is not for the user. Other messages are left to be read as text."""
-    recipient = _RECIPIENT.search(header[0])
-    name = recipient[1] if recipient else ""
-    if name.startswith("functions.") or cursor.tools.find(name):
-        json_body(cursor, name.removeprefix("functions."), header.start())
-    elif name not in ("", "assistant") or "analysis" in header[0]:
-        end = _MESSAGE_END.search(cursor.text, cursor.position)
-        assert end is not None
-        cursor.position = end.end()
+def harmony_tool(cursor: Cursor, header: re.Match[str]) -> str | None:
+    """The tool whose JSON arguments follow this header, if any. Muse's messages hold whole frames instead."""
+    name = _recipient(header)
+    is_call = name.startswith("functions.") or cursor.tools.find(name)
+    return name.removeprefix("functions.") if is_call and not cursor.at(MARKER) else None
+
+
+def harmony_block(cursor: Cursor, header: re.Match[str]) -> Block | None:
+    """The message after a header that calls none of our tools, if that message is not for the user."""
+    name = _recipient(header)
+    if name == "self" or (name in ("", "assistant") and "analysis" in header[0]):
+        return Block("reasoning", _MESSAGE_END)
+    return None if name in ("", "assistant", "user") or cursor.at(MARKER) else Block("markup", _MESSAGE_END)
+
+
+def _recipient(header: re.Match[str]) -> str:
+    found = _RECIPIENT.search(header[0])
+    return found[1] if found else ""
 
 
 def is_action(cursor: Cursor, action: re.Match[str]) -> bool:
@@ -48,6 +66,7 @@ def is_action(cursor: Cursor, action: re.Match[str]) -> bool:
 
 def read_action(cursor: Cursor, action: re.Match[str]) -> None:
     name, start = unescape(action[1]), action.start()
+    cursor.begin_call(name)
     if action[2] is not None:
         cursor.cut(replies.EXPECTED_ARGUMENTS)
     if cursor.at(JSON_BODY):
@@ -62,9 +81,11 @@ def read_action(cursor: Cursor, action: re.Match[str]) -> None:
         return
     if not text or tool is None or len(tool.parameters) != 1:
         cursor.fail(replies.EXPECTED_ARGUMENTS)
-    if re.match(rf"{re.escape(tool.parameters[0])} ?=", text):  # the value, or a keyword and its value?
+    if re.match(rf"{re.escape(tool.parameters[0])} ?=", text):  # `term=neap` has two readings
         cursor.fail(replies.EXPECTED_ARGUMENTS)
-    value: str | None = Untyped(text)
+    if CURLY_QUOTED.match(text) and not text[-1].isascii() and not text[-1].isalnum():
+        cursor.fail(replies.CURLY_QUOTES)
+    value: str | None = UntypedText(text)
     if text[0] in "\"'":
         cursor.peek()
         quoted = cursor.read_string()

@@ -1,89 +1,263 @@
 """One call on its way from the model to a tool and back."""
 
-from collections.abc import Mapping
-from typing import Any
+import copy
+import dataclasses
+import itertools
+from collections import deque
+from collections.abc import Hashable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel, Secret, ValidationError
 
 from .._base import wording
-from .._base.display import shorten
+from .._base.display import path_key, shorten
 from .._base.errors import CoercionError
 from .._base.log import logger
+from .._base.records import Coercion, Verdict
 from .._base.wording import dispatch as words
-from .._compiled.events import Reporter
+from .._events import Reporter
+from .._providers.base import ToolCall
+from .._providers.registry import PROVIDERS
+from .._providers.results import Result, result_of
+from .._tool.runnable import Call
+from .._tool.toolset import ToolSet
+from .declared import DeclaredTool
 from .outcomes import Outcome
-from .providers import name_for, write_result
-from .results import render
-from .tool import Arguments, Tool
-from .wire import ToolCall
+
+
+class _Answer(NamedTuple):
+    """An outcome before it is written in a provider's shape."""
+
+    result: Result
+    value: Any = None
+    error: Exception | None = None
+    refused: bool = False
+    denied: bool = False
 
 
 class Dispatch:
-    """Checks the call and tells the hooks, once, when it is made. `run` or `arun` then gives its outcome."""
+    """First `check`, then `run` or `arun`. A call that is refused or denied has its `answer` without running."""
 
-    def __init__(self, call: ToolCall, tools: Mapping[str, Tool], reporter: Reporter) -> None:
-        self.call = call
-        self.tool = tool = tools.get(call.name)
-        self.arguments = Arguments(call.arguments)
-        self._name = tool.name if tool else shorten(call.name) or None
-        self._refusal: CoercionError | None = None
-        self._failure: Exception | None = None
+    def __init__(self, call: ToolCall, tools: ToolSet[DeclaredTool]) -> None:
+        self.call, self._tools = call, tools
+        self.find_tool()
+        self.verdict = Verdict(None)
+        self.built: Any = None  # the arguments with their real types
+        self.answer: _Answer | None = None
+
+    def check(self) -> None:
+        """Coerce the arguments, build their real types and tell the hooks."""
+        refusal = failure = None
         try:
-            if call.is_cut:
-                raise CoercionError([words.cut_call()])
-            if tool is None:
-                known = dict.fromkeys(name_for(call.provider, each.name) for each in list(tools.values()))
-                raise CoercionError([words.unknown_tool(call.name, list(known))])
-            tool.check(self.arguments, call.name)
+            self._build()
         except CoercionError as error:
-            self._refusal = CoercionError(error.problems, self._name)
-            self._refusal.__cause__ = error.__cause__
+            refusal = CoercionError(error.problems, self.name)
+            refusal.__cause__ = error.__cause__
         except Exception as error:  # from the tool's own code, such as a default's factory
-            self._failure = error
-        problems = self._refusal.problems if self._refusal else ()
-        (tool.reporter if tool else reporter).report(self._name, self.arguments.records, problems)
+            failure = error
+        reporter = self.tool.reporter if self.tool else Reporter(self._tools.options)
+        reporter.report(self.name, self.verdict.records, refusal.problems if refusal else ())
+        if refusal:
+            word = wording.feedback if self.tool is None or self.tool.repairable else words.final_refusal
+            feedback = Result(word(refusal.problems, self.call.name), is_error=True)
+            self.answer = _Answer(feedback, error=refusal, refused=True)
+        elif failure is not None:
+            self.answer = self._failed(failure, {})
+
+    def fork(self) -> "Dispatch":
+        """A copy with arguments of its own, since a tool may change them and a checked call may be run twice."""
+        self.built = _copied(self.built)  # this makes its iterators ones that can be copied
+        forked = copy.copy(self)
+        forked.built = _copied(self.built)
+        return forked
+
+    def built_key(self) -> Hashable:
+        """A key that two calls share only if the tool would get equal values. Take it before the tool changes them."""
+        try:
+            return self.tool, _frozen(getattr(self.built, "instance", self.built))
+        except (TypeError, RecursionError):
+            return object()
+
+    def deny(self, reason: str) -> None:
+        self.answer = _Answer(Result(words.denied(self.call.name, reason), is_error=True), denied=True)
+
+    def has_tool_in(self, tools: ToolSet[DeclaredTool]) -> bool:
+        """False if the call was checked for a tool that has since been removed, or that is in another toolbox."""
+        return self.tool is None or tools.find(self.tool.name) is self.tool
+
+    def replay(self, earlier: Outcome, context: Mapping[str, Any]) -> None:
+        """Answer with the result of the same call in an earlier turn, since the tool must not run twice."""
+        result = self._result_of(earlier.value, context)
+        self.answer = _Answer(Result(words.already_ran(result.text)), value=earlier.value)
+
+    def run(self, context: Mapping[str, Any]) -> Outcome:
+        if self.tool and not self.answer:
+            filled = self.tool.taken_from(context)
+            try:
+                with self._handing_off(self.tool):
+                    self.answer = self._returned(self.tool.run(self.built, filled), context)
+            except Exception as error:
+                self.answer = self._failed(error, filled)
+        return self._outcome()
+
+    async def arun(self, context: Mapping[str, Any]) -> Outcome:
+        if self.tool and not self.answer:
+            filled = self.tool.taken_from(context)
+            try:
+                with self._handing_off(self.tool):
+                    self.answer = self._returned(await self.tool.arun(self.built, filled), context)
+            except Exception as error:
+                self.answer = self._failed(error, filled)
+        return self._outcome()
+
+    def _handing_off(self, tool: DeclaredTool) -> AbstractContextManager[None]:
+        """Keeps a `@coerced` tool from checking the call again."""
+        return Call(tool, None, self.verdict).handing_off() if tool.is_coerced else nullcontext()
+
+    def find_tool(self) -> None:
+        found = filter(None, map(self._tools.find, self.call.meant or [self.call.name]))
+        self.tool: DeclaredTool | None = next(found, None)
+        self.name: str | None = self.tool.name if self.tool else shorten(self.call.name) or None
+
+    def _build(self) -> None:
+        if self.call.problem:
+            raise CoercionError([self.call.problem])
+        if self.tool is None:
+            provider = PROVIDERS[self.call.provider]
+            known = [provider.spell(name) for name in self._tools.names]
+            raise CoercionError([words.unknown_tool((*self.call.meant, self.call.name)[0], known)])
+        self.verdict = self.tool.check_call(self.call)
+        if self.verdict.problems:
+            raise CoercionError(self.verdict.problems) from self.verdict.cause
+        self.built = self.tool.build(self.verdict)
+
+    def _returned(self, value: Any, context: Mapping[str, Any]) -> _Answer:
+        result = self._result_of(value, context)
+        if self.tool and self.tool.promises_structure and result.is_json and result.text.startswith("{"):
+            result = result.as_structured()
+        error = RuntimeError(shorten(result.text, 500)) if result.is_error else None
+        return _Answer(result, value, error)
+
+    def _result_of(self, value: Any, context: Mapping[str, Any]) -> Result:
+        """Never raises: a model that is told that the tool failed would run it again."""
+        try:
+            return result_of(value, self.tool.fields_from(context) if context and self.tool else None)
+        except Exception:
+            logger.warning("The result of %s cannot be written as JSON", shorten(self.call.name), exc_info=True)
+            return Result(words.UNSHOWABLE_RESULT)
+
+    def _failed(self, error: Exception, filled: Mapping[str, Any]) -> _Answer:
+        logger.error("The tool %s raised", shorten(self.call.name), exc_info=error)
+        told = words.tool_failed(self.call.name, error, _without_values if filled else str)
+        return _Answer(Result(told, is_error=True), error=error)
+
+    def _outcome(self) -> Outcome:
+        assert self.answer is not None
+        result, value, error, refused, denied = self.answer
+        return Outcome(
+            tool=self.name,
+            value=value,
+            error=error,
+            refused=refused,
+            denied=denied,
+            coercions=self.verdict.records,
+            message=PROVIDERS[self.call.provider].result(self.call, result.encodable()),
+        )
+
+
+class CheckedCall:
+    """A call that has been checked and has not run. `Toolbox.check` returns one, and an approver is given one.
+
+    Whatever is done to `args` or `coercions`, the tool gets the values that were checked. The exception is an object
+    that a validator of yours returns, such as a row: unless it is a container, model or dataclass, it is not copied.
+    """
+
+    __slots__ = ("_dispatch",)
+
+    def __init__(self, dispatch: Dispatch) -> None:
+        self._dispatch = dispatch
 
     @property
-    def may_run(self) -> bool:
-        return self._refusal is None and self._failure is None
+    def tool(self) -> str | None:
+        """The tool's declared name, or the name that the model made up."""
+        return self._dispatch.name
 
-    def run(self) -> Outcome:
-        if self.tool is None or not self.may_run:
-            return self._not_run()
-        try:
-            value = self.tool.function.call(self.arguments.value)
-        except Exception as error:
-            return self._failed(error)
-        return self._returned(value)
+    @property
+    def args(self) -> dict[str, Any]:
+        """A copy of the arguments as the tool will get them. Empty if the tool will not run.
 
-    async def arun(self) -> Outcome:
-        if self.tool is None or not self.may_run:
-            return self._not_run()
-        try:
-            value = await self.tool.function.acall(self.arguments.value)
-        except Exception as error:
-            return self._failed(error)
-        return self._returned(value)
+        It has neither the context nor the defaults that Python fills in.
+        """
+        return dict(_copied(self._dispatch.built) or {})
 
-    def replay(self, earlier: Outcome) -> Outcome:
-        """The result of the same call in an earlier turn, for a tool that must not run twice."""
-        text = words.already_ran(render(earlier.value, self.call.name)[0])
-        return self._outcome(write_result(self.call, text), value=earlier.value)
+    @property
+    def coercions(self) -> list[Coercion]:
+        """Every change that was made to the arguments."""
+        return [_copied(record) for record in self._dispatch.verdict.records]
 
-    def _returned(self, value: Any) -> Outcome:
-        text, is_json = render(value, self.call.name)
-        return self._outcome(write_result(self.call, text, is_json=is_json), value=value)
+    @property
+    def refused(self) -> bool:
+        """Whether the model made a mistake. Dispatching the call then runs nothing, and gives the reply to send."""
+        return self._dispatch.answer is not None and self._dispatch.answer.refused
 
-    def _not_run(self) -> Outcome:
-        if self._refusal is None:
-            assert self._failure is not None
-            return self._failed(self._failure)
-        word = wording.feedback if self.tool is None or self.tool.repairable else words.final_refusal
-        text = word(self._refusal.problems, self.call.name)
-        return self._outcome(write_result(self.call, text, is_error=True), error=self._refusal, refused=True)
+    @property
+    def error(self) -> Exception | None:
+        """The `CoercionError` of a refusal, or what the tool's own validator or default raised."""
+        return self._dispatch.answer.error if self._dispatch.answer else None
 
-    def _failed(self, error: Exception) -> Outcome:
-        logger.error("The tool %s raised", shorten(self.call.name), exc_info=error)
-        text = words.tool_failed(self.call.name, error)
-        return self._outcome(write_result(self.call, text, is_error=True), error=error)
+    def __repr__(self) -> str:
+        return f"<CheckedCall to {self.tool}{', refused' * self.refused}>"
 
-    def _outcome(self, message: dict[str, Any], **fields: Any) -> Outcome:
-        return Outcome(tool=self._name, coercions=self.arguments.records, message=message, **fields)
+
+def _without_values(error: Exception) -> str:
+    """An error's text. One from a validation would quote its input, which may be a value of the context."""
+    if isinstance(error, ValidationError):
+        return "; ".join(f"{path_key(each['loc'])}: {each['msg']}".removeprefix(": ") for each in error.errors())
+    if isinstance(error, CoercionError):
+        return " ".join(
+            f"{each.key}: expected {each.expected}. {each.hint}".removeprefix(": ") for each in error.problems
+        )
+    return str(error)
+
+
+def _frozen(value: Any) -> Hashable:
+    """Raises TypeError for an object whose contents are unknown, and that cannot be hashed."""
+    if isinstance(value, BaseModel):
+        return type(value), _frozen(value.__getstate__())
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return type(value), _frozen([getattr(value, each.name, None) for each in dataclasses.fields(value)])
+    if isinstance(value, dict | set):
+        return type(value), frozenset(map(_frozen, value.items() if isinstance(value, dict) else value))
+    if isinstance(value, list | tuple):
+        return type(value), tuple(map(_frozen, value))
+    return id(type(value)), hash(value), value
+
+
+def _copied(value: Any) -> Any:
+    """A copy of every container, model and dataclass in a value.
+
+    Any other object is shared. A validator may have looked up a row or a connection, and a copy would not do.
+    """
+    if isinstance(value, tuple):
+        items = map(_copied, value)
+        return value._make(items) if hasattr(value, "_make") else tuple(items) if type(value) is tuple else value
+    if type(value).__name__ in ("ValidatorIterator", "_tee"):  # pydantic's `Iterable[T]`, which reading would use up
+        return copy.copy(itertools.tee(value, 1)[0])
+    if isinstance(value, Secret):
+        return type(value)(_copied(value.get_secret_value()))
+    is_record = isinstance(value, BaseModel) or (dataclasses.is_dataclass(value) and not isinstance(value, type))
+    if not is_record and not isinstance(value, dict | list | deque | set | bytearray):
+        return value
+    duplicate: Any = copy.copy(value)
+    if isinstance(value, dict | list | deque):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            duplicate[key] = _copied(item)
+    elif isinstance(value, BaseModel):
+        for attributes in (vars(duplicate), duplicate.model_extra or {}, duplicate.__pydantic_private__ or {}):
+            attributes.update(_copied(attributes))
+    elif is_record:
+        for declared in dataclasses.fields(value):
+            if hasattr(value, declared.name):
+                object.__setattr__(duplicate, declared.name, _copied(getattr(value, declared.name)))
+    return duplicate

@@ -1,7 +1,10 @@
 """Descriptions from a docstring in the Google, NumPy or Sphinx style."""
 
+import functools
+import inspect
 import re
 from collections.abc import Iterator
+from typing import Any
 
 _PARAMETER_TITLES = r"args|arguments|parameters|params|keyword args|keyword arguments|other parameters"
 _TITLE = re.compile(rf"(?:({_PARAMETER_TITLES})|returns?|yields?|raises)(:.*)?", re.IGNORECASE)
@@ -9,6 +12,19 @@ _UNDERLINE = re.compile(r"\s*-{3,}\s*")
 _GOOGLE_ENTRY = re.compile(r"(?:[-*] )?[*`]*(\w+)`*\s*(?:\(.*?\))?\s*(?::| - )(.*)", re.DOTALL)
 _SPHINX_PARAMETER = re.compile(r":(?:param|parameter|arg|argument|key|keyword)\s(?:[^:]*\s)?(\w+):(.*)", re.DOTALL)
 _SPHINX_FIELD = re.compile(r":(?:param|parameter|arg|argument|key|keyword|type|returns?|rtype|raises?|yields?)\b.*:")
+_PYTHONS_OWN = {inspect.getdoc(each) for each in (functools.partial, type.__call__)}
+
+
+def docstring_of(layers: list[Any]) -> str:
+    """The first docstring of a callable or of what it wraps, in the order that `unwrap` gives them."""
+    for layer in layers:
+        # A method inherits its docstring. A class does not, since that of a base such as `BaseModel` is about the base.
+        text = inspect.getdoc(layer) if inspect.isroutine(layer) else inspect.cleandoc(layer.__doc__ or "")
+        if text and text not in _PYTHONS_OWN:
+            return text
+        if inspect.isclass(layer):
+            break
+    return ""
 
 
 def read_docstring(docstring: str) -> tuple[str, dict[str, str]]:

@@ -1,44 +1,93 @@
-"""What dispatching a call, and running the loop, come to."""
+"""What a call, a turn and a whole run come to."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
 from .._base.records import Coercion
 
-Stop = Literal["answered", "repairs_exhausted", "not_repairable", "repeated", "max_turns"]
+Stop = Literal["answered", "unfinished", "not_repairable", "repeated", "repairs_exhausted", "max_turns"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Outcome:
-    """What became of one call."""
+    """What became of one call.
+
+    Attributes:
+        tool: The tool's declared name, or the name that the model made up. None if the reply could not be read.
+        value: What the tool returned.
+        error: The `CoercionError` or `ParseError` of a refusal, or what the tool raised. A `RuntimeError` if the tool
+            returned an MCP result that is marked as an error.
+        refused: Whether the fault was the model's, so that the tool did not run.
+        coercions: Every change that was made to the arguments.
+        message: The reply to the model, in the provider's shape.
+        denied: Whether the approver said no, or the tool was removed after it said yes. `error` is then None.
+    """
 
     tool: str | None
-    """The tool's declared name, or the name that the model made up. None if the reply could not be read."""
     value: Any = None
-    """What the tool returned."""
     error: Exception | None = None
-    """The `CoercionError` or `ParseError` of a refusal, or what the tool raised, with its traceback."""
     refused: bool = False
-    """Whether the fault was the model's, so that the tool did not run."""
     coercions: list[Coercion] = field(default_factory=list)
-    """Every change that was made to the arguments."""
     message: dict[str, Any]
-    """The reply to the model, in the provider's shape."""
+    denied: bool = False
 
     @property
     def ok(self) -> bool:
-        """Whether the tool ran and returned."""
-        return self.error is None
+        """Whether the tool ran and succeeded."""
+        return self.error is None and not self.denied
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Turn:
+    """What became of one reply of the model's.
+
+    Attributes:
+        outcomes: One for each call, in order.
+        messages: What to append to the conversation: the reply itself, and then the result of each call.
+        answer: The model's text if `stop` is `answered`, and otherwise None.
+        stop: `answered`, `unfinished` or `not_repairable`, as in `RunResult`. None if the model is to be called again.
+        text: What the model said for a person to read, without its reasoning or the markup of its calls.
+        stop_reason: Why the reply ended, in the provider's word, if it gave one.
+    """
+
+    outcomes: list[Outcome]
+    messages: list[Any]
+    answer: str | None
+    stop: Stop | None
+    text: str
+    stop_reason: str | None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RunResult:
-    """How a run ended."""
+    """How a run ended.
+
+    Attributes:
+        answer: The model's last text if `stop` is `answered`, and otherwise None.
+        stop: Why the run ended. `answered`: a reply had no call. `unfinished`: a reply failed, was blocked or is still
+            queued. `not_repairable`: a call to such a tool was refused. `repeated`: a refused or denied call came
+            again. `repairs_exhausted` and `max_turns`: a limit of `Toolbox.run` was reached.
+        outcomes: One for each call, in order.
+        messages: The whole conversation, in which every call has its result.
+        text: The last reply for a person to read, without its reasoning or the markup of its calls.
+        stop_reason: Why the last reply ended, in the provider's word, if it gave one.
+    """
 
     answer: str | None
-    """The model's last text if `stop` is `answered`, and otherwise None."""
     stop: Stop
     outcomes: list[Outcome]
-    """One for each call, in order."""
     messages: list[Any]
-    """The whole conversation, in which every call has its result."""
+    text: str = ""
+    stop_reason: str | None = None
+
+
+def _restore(record: Outcome | RunResult, state: list[Any]) -> None:
+    """A pickle lists the fields in their order, and an older one lacks the last. So new fields go at the end."""
+    for index, declared in enumerate(fields(record)):
+        object.__setattr__(record, declared.name, state[index] if index < len(state) else declared.default)
+    if isinstance(record, RunResult) and len(state) == 4:
+        object.__setattr__(record, "text", record.answer or "")
+
+
+# Set afterwards, since `dataclass` replaces a `__setstate__` in the class's body on Python 3.10.
+Outcome.__setstate__ = RunResult.__setstate__ = _restore  # type: ignore[attr-defined]

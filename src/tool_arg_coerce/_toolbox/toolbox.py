@@ -1,44 +1,53 @@
 """`Toolbox` itself."""
 
-import copy
-import functools
 import inspect
-from collections.abc import Callable, Iterable
-from typing import Any, TypeVar, cast, overload
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar, overload
 
 from typing_extensions import Unpack
 
 from .._base.display import show
-from .._compiled.events import Reporter
-from .._compiled.options import Options, check_options, merge_options
-from .._decorator.coerced import DECLARED_ATTRIBUTE
-from .._text import STRICT_ATTRIBUTE
-from .dispatch import Dispatch
-from .functions import discard
-from .loop import Loop
-from .outcomes import Outcome, RunResult
-from .providers import check_provider, portable_name, write_definition, write_tools
-from .tool import Tool
-from .wire import Provider, read_call
+from .._base.errors import SchemaError
+from .._options import Options, merge_options, strictness, unknown_name
+from .._providers import portable_name
+from .._providers.constrained import Constrained
+from .._providers.registry import ProviderName, provider_named
+from .._providers.replies import read_call
+from .._python.callables import Marker, mark
+from .._tool.toolset import ToolSet
+from .declared import DeclaredTool, discard
+from .dispatch import CheckedCall, Dispatch
+from .outcomes import Outcome, RunResult, Turn
+from .turns import Approver, Responder, Run
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 # Typed loosely, so that the lists may go straight to any SDK, each of which has its own types for them.
 Model = Callable[[list[Any], list[Any]], Any]
+Context = Mapping[str, Any]
 
 
 class Toolbox:
     """Declares tools to a model, checks its calls, runs them and words the replies.
 
-    The options are the defaults of every tool. A tool's own win, except that nothing loosens `strict`.
+    Declare tools with `tool` or `add`. Then `run` does a conversation, `respond` one turn, and `dispatch` one call.
+
+    Args:
+        **options: The `Options` of every tool, such as `strict`, `fields` and `on_call`. One that names a parameter
+            applies to the tools that have it. A tool's own options win, except that nothing loosens `strict`.
+
+    Raises:
+        TypeError, ValueError: An option is unknown, or cannot take its value.
+
+    >>> box = Toolbox()
+    >>> @box.tool
+    ... def multiply(a: int, b: int) -> int:
+    ...     return a * b
+    >>> box.dispatch({"name": "multiply", "args": {"a": "6", "b": 7}}).message
+    {'role': 'tool', 'name': 'multiply', 'content': '42'}
     """
 
     def __init__(self, **options: Unpack[Options]) -> None:
-        check_options(options)
-        if "name" in options:
-            raise TypeError("The option name belongs to one tool; pass it to add or tool")
-        self._options = options
-        self._reporter = Reporter(options)
-        self._tools: dict[str, Tool] = {}  # by declared name, and by the spelling that every provider allows
+        self._tools = ToolSet[DeclaredTool](options)
 
     @overload
     def tool(
@@ -56,16 +65,20 @@ class Toolbox:
         self, *, schema: Any = None, description: str | None = None, repairable: bool = True, **options: Unpack[Options]
     ) -> Callable[[Function], Function]: ...
     def tool(self, function: Any = None, /, **keywords: Any) -> Any:  # type: ignore[misc]
-        """`add` as a decorator, bare or with options. The function itself comes back, unchanged."""
+        """`add` as a decorator, with the same keywords and errors. It returns the function itself, unchanged."""
 
         def declare(function: Function) -> Function:
-            tool = self._add(function, **keywords)
+            tool = DeclaredTool(function, self._tools.options, **keywords)
+            self._add(tool)
+
+            def redeclare(options: Options) -> None:
+                """Take the options of a `@coerced` that is written above `@box.tool`, and so is applied after it."""
+                if (current := self._tools.find(tool.name)) and current.function is function:
+                    merged = merge_options(options, {**keywords, "name": tool.name})
+                    self._tools.add(tool.name, DeclaredTool(function, self._tools.options, **merged))
+
             if inspect.isfunction(function):
-                if tool.strict:
-                    earlier = {"strict": getattr(function, STRICT_ATTRIBUTE, False)}
-                    setattr(function, STRICT_ATTRIBUTE, merge_options(earlier, {"strict": tool.strict})["strict"])
-                redeclare = functools.partial(self._take_options, function, keywords)
-                setattr(function, DECLARED_ATTRIBUTE, (*getattr(function, DECLARED_ATTRIBUTE, ()), redeclare))
+                mark(function, Marker(declared_strict=strictness(tool.options), redeclare=redeclare))
             return function
 
         return declare if function is None else declare(function)
@@ -80,106 +93,243 @@ class Toolbox:
         repairable: bool = True,
         **options: Unpack[Options],
     ) -> None:
-        """Declare a tool, under the function's name unless `name` is given.
+        """Declare a tool: a function, a bound method, a `partial` or a callable object, sync or async.
 
-        `schema` is advertised and enforced in place of the signature's, and `description` replaces the docstring. With
-        `repairable=False`, a refused call ends a run. Raises `SchemaError` for a tool that no call could reach.
+        Args:
+            function: Gives the tool its name, description and schema, where the others do not.
+            schema: A JSON Schema, a provider's definition, a flat map or a model. It is advertised in place of the
+                signature, and a call must pass both.
+            description: What the model is told, in place of the docstring.
+            repairable: With False, a refusal tells the model not to try again, and ends a run.
+            **options: `name`, `strict`, `fields` and the other `Options`, on top of the toolbox's.
+
+        Raises:
+            SchemaError: No call could reach the function, or a type or the schema cannot be used.
+            TypeError: `function` is not callable, or a keyword is unknown or of the wrong type.
+            ValueError: The name is taken, or an option names a parameter that the tool lacks.
         """
-        self._add(function, schema=schema, description=description, repairable=repairable, **options)
+        self._add(DeclaredTool(function, self._tools.options, schema, description, repairable, **options))
 
-    def _add(
-        self, function: Any, /, schema: Any = None, description: Any = None, repairable: Any = True, **options: Any
-    ) -> Tool:
-        if not callable(function):
-            raise TypeError(f"A tool is a function, and its options go by keyword; got {show(function)}")
-        if not isinstance(description, str | None) or not isinstance(repairable, bool):
-            raise TypeError("description takes a string, and repairable a boolean")
-        check_options(options)
-        tool = Tool(function, self._options, cast(Options, options), schema, description, repairable)
-        names = dict.fromkeys((tool.name, portable_name(tool.name)), tool)
-        for name in names:
-            if other := self._tools.get(name):
-                clash = "" if other.name == tool.name else f", and some providers would see both as {show(name)}"
-                raise ValueError(f"Cannot add {show(tool.name)}: the toolbox has {show(other.name)}{clash}")
-        self._tools.update(names)
-        return tool
+    def remove(self, name: str) -> None:
+        """Take out the tool with this name. A call to it is then refused. Raises KeyError if there is none."""
+        found = self._tools.name_for(name)
+        if found is None:
+            raise KeyError(unknown_name("tool", name, self._tools.names))
+        self._tools.remove(found)
 
-    def definitions(self, provider: Provider) -> list[Any]:
-        """What to send to a provider as its `tools`, as a fresh copy."""
-        check_provider(provider)
-        tools = dict.fromkeys(self._tools.values())
-        written = [
-            write_definition(provider, each.name, each.description, copy.deepcopy(each.schema)) for each in tools
-        ]
-        return write_tools(provider, written)
+    def definitions(self, provider: ProviderName, *, constrained: bool = False) -> list[Any]:
+        """What to send to a provider as its `tools`, as a fresh copy.
 
-    def dispatch(self, call: Any, *, provider: Provider | None = None) -> Outcome:
+        A schema is rewritten where the provider would reject it. Calls are still checked against all of the original.
+
+        Args:
+            provider: "openai", "openai-responses", "anthropic", "gemini", "bedrock", "ollama", "mcp" or "text".
+            constrained: Write the form that OpenAI and Anthropic call strict, in which the provider holds the model to
+                the schema. From then on, that provider's null for an optional key is read as "not given".
+
+        Raises:
+            SchemaError: A tool's schema has no form that the provider takes. The message names the tool.
+            ValueError: The provider is unknown, or has no constrained form.
+        """
+        api, written = provider_named(provider), []
+        if constrained and api.grammar is None:
+            raise ValueError(f"constrained=True is for OpenAI and Anthropic, and not for {api.name}")
+        forms: dict[DeclaredTool, Constrained] = {}
+        for tool in self._tools:
+            try:
+                if constrained and api.grammar:
+                    forms[tool] = tool.constrained.get(api.name) or Constrained(tool.shown, api.grammar)
+                written.append(tool.definition(api, forms.get(tool)))
+            except SchemaError as error:
+                kind = "constrained definition" if constrained else "definition"
+                raise SchemaError(f"The tool {show(tool.name)} can have no {kind} for {api.name}: {error}") from None
+        for tool, form in forms.items():  # only once every tool has a definition, since otherwise none is sent
+            tool.constrained[api.name] = form
+        return api.tools(written)
+
+    def check(self, call: Any, *, provider: ProviderName | None = None) -> CheckedCall:
+        """Check one call and tell the hooks, without running it. Pass the result to `dispatch` to run it.
+
+        Args:
+            call: One tool call in any provider's shape, as a dict or an SDK's object.
+            provider: Whose shape the reply will have, if not that of the call.
+
+        Raises:
+            TypeError: `call` is no call. A call that is refused raises nothing; see `CheckedCall.refused`.
+            ValueError: The provider is unknown.
+
+        >>> box = Toolbox()
+        >>> @box.tool
+        ... def refund(order: int):
+        ...     return f"refunded {order}"
+        >>> checked = box.check({"name": "refund", "args": {"order": "7"}})
+        >>> checked.tool, checked.args, checked.refused
+        ('refund', {'order': 7}, False)
+        >>> box.dispatch(checked).value
+        'refunded 7'
+        """
+        return CheckedCall(self._dispatch_of(call, provider).fork())
+
+    def dispatch(self, call: Any, *, provider: ProviderName | None = None, context: Context | None = None) -> Outcome:
         """Check one call and run its tool. No mistake of the model's, and no `Exception` of the tool's, is raised.
 
-        The reply has the shape of the call's provider, or of `provider` if that is given.
-        """
-        return self._check(call, provider).run()
+        One call does not show that its reply was cut off. If you have the whole response, use `respond`.
 
-    async def adispatch(self, call: Any, *, provider: Provider | None = None) -> Outcome:
-        """As `dispatch`. An async tool is awaited, and any other runs in a thread."""
-        return await self._check(call, provider).arun()
+        Args:
+            call: One tool call in any provider's shape, as a dict or an SDK's object; or what `check` returned.
+            provider: Whose shape the reply has, if not that of the call.
+            context: Values, by name, for the parameters that a model cannot send.
+
+        Raises:
+            TypeError: `call` is no call, or the context lacks a value that the tool needs.
+            ValueError: The provider is unknown, or `call` was checked for a tool that this toolbox does not have.
+        """
+        context = _checked_context(context)
+        return self._dispatch_of(call, provider).run(context)
+
+    async def adispatch(
+        self, call: Any, *, provider: ProviderName | None = None, context: Context | None = None
+    ) -> Outcome:
+        """`dispatch`, with its arguments and errors. An async tool is awaited, and any other runs in a thread."""
+        context = _checked_context(context)
+        return await self._dispatch_of(call, provider).arun(context)
+
+    def respond(
+        self, response: Any, *, provider: ProviderName, approve: Approver | None = None, context: Context | None = None
+    ) -> Turn:
+        """Do one turn of your own loop: check the calls of a reply, run them, and write the messages to append.
+
+        Nothing is remembered between turns. A call that comes again is treated as new, even if it was denied.
+
+        Args:
+            response: The provider's whole response. An assistant message or text will do, but has no stop reason, and
+                so a call that was cut off may run.
+            provider: Whose shapes the response and the messages have. Any that `definitions` takes, except "mcp".
+            approve: Is given the `CheckedCall` of each call that would run, and may be async. Only True runs the call.
+                Anything else denies it, and a string goes to the model as the reason. What it raises is not caught,
+                and no call of the reply has then run.
+            context: Values, by name, for the parameters that a model cannot send.
+
+        Raises:
+            TypeError: `response` is no response, or the context lacks a value that a called tool needs.
+            ValueError: The provider is unknown, or a call is in another provider's shape.
+            RuntimeError: `approve` is async and an event loop is running. Use `arespond` there.
+
+        >>> box = Toolbox()
+        >>> box.add(lambda path: "deleted", name="delete")
+        >>> use = {"type": "tool_use", "id": "t1", "name": "delete", "input": {"path": "/data"}}
+        >>> response = {"role": "assistant", "content": [use], "stop_reason": "tool_use"}
+        >>> turn = box.respond(response, provider="anthropic", approve=lambda call: call.args["path"] != "/data")
+        >>> turn.outcomes[0].denied, [message["role"] for message in turn.messages]
+        (True, ['assistant', 'user'])
+        """
+        return Responder(self._tools, provider, approve, _checked_context(context)).respond(response)
+
+    async def arespond(
+        self, response: Any, *, provider: ProviderName, approve: Approver | None = None, context: Context | None = None
+    ) -> Turn:
+        """`respond`, with its arguments and errors. Async tools overlap, and the others run in a thread, one by one."""
+        return await Responder(self._tools, provider, approve, _checked_context(context)).arespond(response)
 
     def run(
         self,
         model: Model,
         messages: str | Iterable[Any],
         *,
-        provider: Provider,
+        provider: ProviderName,
+        approve: Approver | None = None,
+        context: Context | None = None,
+        constrained: bool = False,
         max_repair_attempts: int = 2,
         max_turns: int = 10,
     ) -> RunResult:
-        """Call `model(messages, tools)` and dispatch its calls, until it answers or `RunResult.stop` says otherwise.
+        """Call the model and `respond` to it, until it answers or `RunResult.stop` says otherwise.
 
-        `model` returns the provider's response or assistant message, or text. What it raises is not caught.
+        Args:
+            model: Is called as `model(messages, tools)`, and returns what `respond` takes.
+            messages: The conversation so far, which is not changed, or the user's text.
+            provider: As for `respond`.
+            approve: As for `respond`. A denied call that comes again is not put to it, and ends the run.
+            context: As for `respond`.
+            constrained: As for `definitions`.
+            max_repair_attempts: How many turns in a row the model gets to correct a refused call.
+            max_turns: How many times the model may be called.
+
+        Raises:
+            TypeError: `model` is async, and needs `arun`.
+            ValueError: A limit is no whole number, or is too small.
+            Exception: Whatever `model`, `respond` or `definitions` raises. Its `toolbox_messages` attribute then has
+                the conversation up to the last whole turn, ready to be passed as `messages` again.
+
+        >>> box = Toolbox()
+        >>> @box.tool
+        ... def multiply(a: int, b: int) -> int:
+        ...     return a * b
+        >>> replies = iter(['multiply(a="six", b=7)', "multiply(a=6, b=7)", "It is 42."])
+        >>> run = box.run(lambda messages, tools: next(replies), "What is 6 times 7?", provider="text")
+        >>> run.answer, [outcome.ok for outcome in run.outcomes]
+        ('It is 42.', [False, True])
         """
-        loop = Loop(self._tools, self._reporter, messages, provider, max_repair_attempts, max_turns)
-        while loop.result is None:
-            reply = model(list(loop.messages), self.definitions(provider))
-            if inspect.isawaitable(reply):
-                discard(reply)
-                raise TypeError("The model is async; use arun")
-            calls = loop.read(reply)
-            loop.record(calls, [loop.dispatch(call) for call in calls])
-        return loop.result
+        responder = Responder(self._tools, provider, approve, _checked_context(context))
+        run = Run(responder.provider, messages, max_repair_attempts, max_turns)
+        with run:
+            while run.result is None:
+                response = model(list(run.messages), self.definitions(provider, constrained=constrained))
+                if inspect.isawaitable(response):
+                    discard(response)
+                    raise TypeError("The model is async; use arun")
+                run.record(responder.respond(response, len(run.messages)))
+        return run.result
 
     async def arun(
         self,
         model: Model,
         messages: str | Iterable[Any],
         *,
-        provider: Provider,
+        provider: ProviderName,
+        approve: Approver | None = None,
+        context: Context | None = None,
+        constrained: bool = False,
         max_repair_attempts: int = 2,
         max_turns: int = 10,
     ) -> RunResult:
-        """As `run`, for a model that may be async. The async tools of one turn run at the same time."""
-        loop = Loop(self._tools, self._reporter, messages, provider, max_repair_attempts, max_turns)
-        while loop.result is None:
-            reply = model(list(loop.messages), self.definitions(provider))
-            calls = loop.read(await reply if inspect.isawaitable(reply) else reply)
-            loop.record(calls, await loop.adispatch(calls))
-        return loop.result
+        """`run`, with its arguments and errors. `model` may be async, and the tools run as in `arespond`."""
+        responder = Responder(self._tools, provider, approve, _checked_context(context))
+        run = Run(responder.provider, messages, max_repair_attempts, max_turns)
+        with run:
+            while run.result is None:
+                response = model(list(run.messages), self.definitions(provider, constrained=constrained))
+                response = await response if inspect.isawaitable(response) else response
+                run.record(await responder.arespond(response, len(run.messages)))
+        return run.result
 
     def __repr__(self) -> str:
-        return f"<Toolbox of {show([each.name for each in dict.fromkeys(self._tools.values())], 200)}>"
+        return f"<Toolbox of {show(self._tools.names, 200)}>"
 
-    def _take_options(self, function: Callable[..., Any], keywords: dict[str, Any], options: Options) -> None:
-        """Declare a tool again, in its place, with the options of a `@coerced` that is written above `@box.tool`."""
-        other = Toolbox(**self._options)
-        other.add(function, **merge_options({key: each for key, each in options.items() if key != "name"}, keywords))
-        self._tools.update(other._tools)
+    def _add(self, tool: DeclaredTool) -> None:
+        spelling = portable_name(tool.name)
+        if other := self._tools.find(tool.name) or self._tools.find(spelling):
+            clash = "" if other.name == tool.name else f", and some providers would see both as {show(spelling)}"
+            raise ValueError(f"Cannot add {show(tool.name)}: the toolbox has {show(other.name)}{clash}")
+        self._tools.add(tool.name, tool)
 
-    def _check(self, call: Any, provider: Provider | None) -> Dispatch:
-        found = read_call(call)
-        if found is None:
-            raise TypeError(
-                f"dispatch takes one tool call, as a provider or parse_tool_call gives it, not {show(call)}"
-            )
-        if provider is not None:
-            check_provider(provider)
-            found = found._replace(provider=provider)
-        return Dispatch(found, self._tools, self._reporter)
+    def _dispatch_of(self, call: Any, provider: ProviderName | None) -> Dispatch:
+        """The call, checked now unless it has been already."""
+        shape = None if provider is None else provider_named(provider).name
+        if isinstance(call, CheckedCall):
+            dispatch = call._dispatch.fork()
+            if not dispatch.has_tool_in(self._tools):
+                raise ValueError(f"The call was checked for a tool {show(call.tool)} that this toolbox does not have")
+            dispatch.call = dispatch.call._replace(provider=shape or dispatch.call.provider)
+        elif found := read_call(call):
+            dispatch = Dispatch(found._replace(provider=shape) if shape else found, self._tools)
+            dispatch.check()
+        else:
+            raise TypeError(f"Expected one tool call, as a provider or parse_tool_call gives it, not {show(call)}")
+        return dispatch
+
+
+def _checked_context(context: Context | None) -> Context:
+    if context is not None and not isinstance(context, Mapping):  # Its values may be secret, and are not shown.
+        raise TypeError(f"context takes a mapping of parameters' names to values, not {type(context).__name__}")
+    return {} if context is None else context

@@ -2,15 +2,15 @@
 
 import inspect
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from typing_extensions import Unpack
 
-from .._compiled.options import Options
-from ._adapter import Adapter, PerTool
-from ._call import Call
-from ._checker import ToolView
-from ._imports import requires
+from .._options import Options
+from .._tool.hosted import HostedCall, HostedTool
+from .._tool.sources import Host
+from .._tool.toolset import PerTool, ToolSet
+from ._frameworks import requires
 
 with requires("anthropic"):
     from anthropic.lib.tools import (
@@ -28,54 +28,57 @@ _RUNNABLE = (BetaFunctionTool, BetaAsyncFunctionTool, BetaBuiltinFunctionTool, B
 
 
 def coerce_tools(originals: Iterable[_Tool], /, *, tools: PerTool = None, **options: Unpack[Options]) -> list[_Tool]:
-    """The tools, each with its arguments coerced before it runs. The originals are not changed.
+    """The tools, each coercing its arguments before it runs. A refused call raises the SDK's `ToolError`.
 
-    A refused call raises the SDK's `ToolError` with the feedback. A tool that the runner does not run, or that has no
-    `input_schema`, is returned as it is. `tools` has options for single tools, by name.
+    Args:
+        originals: What `tool_runner` takes; they are not changed. A tool that the runner does not run, or that has
+            no `input_schema`, is returned as it is.
+        tools: Options for single tools, by name.
+        **options: `Options` for all tools.
+
+    Raises:
+        TypeError, ValueError: An option is wrong, or `tools` names a tool or a strict parameter that is not there.
+        SchemaError: A strict tool's schema cannot be used.
     """
-    adapter, given = Adapter(tools, options), list(originals)
-    adapter.require_names([tool.name for tool in given if _has_schema(tool)])  # type: ignore[attr-defined]
-    return [_coercing(tool, adapter) if _has_schema(tool) else tool for tool in given]
+    toolset: ToolSet[HostedTool] = ToolSet(options, tools)
+    given: list[Any] = list(originals)
+    toolset.require_names([tool.name for tool in given if _has_schema(tool)])
+    return [_coercing(tool, toolset) if _has_schema(tool) else tool for tool in given]
 
 
 def _has_schema(tool: object) -> bool:
     return isinstance(tool, _RUNNABLE) and "input_schema" in tool.to_dict()
 
 
-def _coercing(tool: Any, adapter: Adapter) -> Any:
-    # `call` of a tool that was coerced before must see the hand-off too, so its function counts as hidden.
-    function = None if isinstance(tool, _Coercing) else getattr(tool, "func", None)
-    is_built = hasattr(tool, "func")
+def _coercing(tool: Any, toolset: ToolSet[HostedTool]) -> Any:
+    """A twin of the tool: it shares the tool's attributes, but is of a new subclass whose `call` coerces."""
+    is_coerced_already = isinstance(tool, _Coercing)
 
-    def view() -> ToolView:
-        return ToolView(tool.name, tool.to_dict()["input_schema"], function, (function,), is_built=is_built)
+    def hosted() -> HostedTool:
+        function = getattr(tool, "func", None)
+        host = Host((function,), builds=function is not None)
+        return toolset.hosted(tool.name, tool.to_dict()["input_schema"], function, host)
 
     def call(self: object, input: object) -> Any:
-        call = Call(adapter.checker(view()), input)
-        if not call.is_refused:
-            with call.handing_off():
-                result = tool.call(call.verdict.value)
-            if not call.is_refused:
-                return result
-        raise ToolError(call.refusal())
+        call = HostedCall(hosted(), input, is_forwarded=is_coerced_already)
+        return call.run(lambda _: tool.call(call.verdict.value), _refuse)
 
     async def call_async(self: object, input: object) -> Any:
-        call = Call(adapter.checker(view()), input)
-        if not call.is_refused:
-            with call.handing_off():
-                result = await tool.call(call.verdict.value)
-            if not call.is_refused:
-                return result
-        raise ToolError(call.refusal())
+        call = HostedCall(hosted(), input, is_forwarded=is_coerced_already)
+        return await call.arun(lambda _: tool.call(call.verdict.value), _refuse)
 
-    adapter.checker(view())  # so that a mistake in the options shows now
-    bases = (type(tool),) if isinstance(tool, _Coercing) else (type(tool), _Coercing)
+    hosted()  # so that a mistake in the options shows now
+    bases = (type(tool),) if is_coerced_already else (type(tool), _Coercing)
     methods = {"call": call_async if inspect.iscoroutinefunction(tool.call) else call}
     twin: Any = object.__new__(type(type(tool).__name__, bases, methods))
-    # Not a copy: a tool made from a context manager notes on itself what the runner must close.
+    # The two share their state, since a tool made from a context manager notes on itself what the runner must close.
     twin.__dict__ = tool.__dict__
     return twin
 
 
+def _refuse(feedback: str) -> NoReturn:
+    raise ToolError(feedback)
+
+
 class _Coercing:
-    pass
+    """Marks the class of a twin."""

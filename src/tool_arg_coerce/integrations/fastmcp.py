@@ -1,22 +1,27 @@
 """For FastMCP: `FastMCP(middleware=[CoercionMiddleware()])`."""
 
 import logging
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Awaitable, Sequence
+from typing import Any, NoReturn
 
 from typing_extensions import Unpack
 
-from .._compiled.options import Options
-from ._adapter import Adapter, PerTool
-from ._call import Call
-from ._checker import ToolView, guard_behind
-from ._imports import requires
+from .._options import Options
+from .._python.callables import unwrap
+from .._tool.hosted import HostedTool
+from .._tool.sources import Host
+from .._tool.toolset import PerTool, ToolSet
+from ._frameworks import read_private, requires
+from ._mcp_calls import begin_call
 
 with requires("fastmcp"):
+    from fastmcp import Context, FastMCP, __version__
     from fastmcp.exceptions import ToolError
     from fastmcp.server.middleware import CallNext, Middleware, MiddlewareContext
+    from fastmcp.server.providers.fastmcp_provider import FastMCPProviderTool
     from fastmcp.tools import Tool, ToolResult
     from fastmcp.tools.tool_transform import TransformedTool
+    from fastmcp.utilities.types import NotSet
     from fastmcp.utilities.versions import VersionSpec
     from mcp.types import CallToolRequestParams, ListToolsRequest
 
@@ -27,51 +32,71 @@ class CoercionMiddleware(Middleware):
     """Coerces the arguments of every tool call, those of mounted servers included.
 
     List it before any middleware that judges arguments. A refused call raises `ToolError` with the feedback.
-    `tools` has options for single tools, by their advertised names.
+
+    Args:
+        tools: Options for single tools, by the names that the model sees.
+        **options: `Options` for all tools.
+
+    Raises:
+        TypeError, ValueError: An option is wrong.
     """
 
     def __init__(self, *, tools: PerTool = None, **options: Unpack[Options]) -> None:
-        self._adapter = Adapter(tools, options)
+        self._tools: ToolSet[HostedTool] = ToolSet(options, tools)
 
     async def on_list_tools(
         self, context: MiddlewareContext[ListToolsRequest], call_next: CallNext[ListToolsRequest, Sequence[Tool]]
     ) -> Sequence[Tool]:
         listed = await call_next(context)
-        self._adapter.warn_of_names([tool.name for tool in listed])
+        self._tools.warn_of_names([tool.name for tool in listed])
         return listed
 
     async def on_call_tool(
         self, context: MiddlewareContext[CallToolRequestParams], call_next: CallNext[CallToolRequestParams, ToolResult]
     ) -> ToolResult:
         message, server = context.message, context.fastmcp_context
-        tool = server and await server.fastmcp.get_tool(message.name, version=_version(message))
-        if not server or not tool:
+        tool = server and await _find(server.fastmcp, message)
+        if not tool:
             return await call_next(context)
-        call = Call(self._adapter.checker(_view(tool, id(server.fastmcp))), message.arguments, _error)
-        if not call.is_refused:
-            with call.handing_off():
-                mended = message.model_copy(update={"arguments": call.verdict.arguments})
-                result = await call_next(context.copy(message=mended))
-            if not call.is_refused:
-                return result
-        raise _error(call.refusal())
+
+        def invoke(arguments: Any) -> Awaitable[ToolResult]:
+            return call_next(context.copy(message=message.model_copy(update={"arguments": arguments})))
+
+        function, host, is_forwarded = await _trace(tool)
+        hosted = self._tools.hosted(tool.name, tool.parameters, function, host)
+        return await begin_call(hosted, message.arguments, message, is_forwarded).arun(invoke, _refuse)
 
 
-def _view(tool: Tool, server: int) -> ToolView:
-    source, is_reshaped = tool, False
-    while isinstance(source, TransformedTool) and guard_behind(source.fn) is None:
-        is_reshaped |= bool(source.transform_args) or source.fn is not source.forwarding_fn
-        source = source.parent_tool
-    function = getattr(source, "fn", None)
-    return ToolView(
-        tool.name,
-        tool.parameters,
-        function,
-        types=() if is_reshaped else (function,),
-        is_built=not isinstance(source, TransformedTool),
-        is_mounted=function is None,
-        server=server,
-    )
+async def _find(server: FastMCP, message: CallToolRequestParams) -> Tool | None:
+    tool = await server.get_tool(message.name, _version(message))
+    # FastMCP 3 does not tell middleware which version is called, and another version's schema would convert wrongly.
+    version = tool.version if tool and __version__.startswith("3.") else None
+    if version and await server.get_tool(message.name, VersionSpec(lt=version)):
+        raise ToolError("A tool with several versions needs FastMCP 4 or later to be coerced")
+    return tool
+
+
+async def _trace(tool: Tool | None) -> tuple[Any, Host, bool]:
+    """The function behind transforms and mounts, its `Host`, and whether a mounted server has this middleware too."""
+    is_reshaped = is_forwarded = False
+    while True:
+        if isinstance(tool, TransformedTool) and not unwrap(tool.fn).coerced:
+            # The function's types no longer describe an argument that has been renamed, retyped or rewritten.
+            changes = (isinstance(each.name, str) or each.type is not NotSet for each in tool.transform_args.values())
+            is_reshaped |= any(changes) or tool.fn is not tool.forwarding_fn
+            tool = tool.parent_tool
+        elif isinstance(tool, FastMCPProviderTool):
+            server, name = read_private(tool, "_server"), read_private(tool, "_original_name")
+            if server is None or name is None:
+                break
+            is_forwarded |= any(isinstance(each, CoercionMiddleware) for each in server.middleware)
+            async with Context(fastmcp=server):  # What a session sees of that server is kept in its own context.
+                tool = await server.get_tool(name, VersionSpec(eq=tool.version) if tool.version else None)
+        else:
+            break
+    function = getattr(tool, "fn", None)
+    builds = function is not None and not isinstance(tool, TransformedTool)
+    return function, Host(() if is_reshaped else (function,), builds), is_forwarded
 
 
 def _version(message: CallToolRequestParams) -> VersionSpec | None:
@@ -82,5 +107,7 @@ def _version(message: CallToolRequestParams) -> VersionSpec | None:
     return VersionSpec(eq=version) if isinstance(version, str) else None
 
 
-def _error(feedback: str) -> ToolError:
-    return ToolError(feedback, log_level=logging.INFO)
+def _refuse(feedback: str) -> NoReturn:
+    error = ToolError(feedback)
+    error.log_level = logging.INFO  # Early releases of FastMCP 3 have no keyword for it.
+    raise error

@@ -2,28 +2,36 @@
 
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
+from functools import lru_cache, partial
 from typing import Any
 
+from pydantic import BaseModel
 from typing_extensions import Unpack
 
-from .._compiled.options import Options
-from ._adapter import Adapter, PerTool
-from ._call import Call, report
-from ._checker import Checker, ToolView, Verdict, guard_behind, no_function
-from ._imports import requires
+from .._base.errors import SchemaError
+from .._base.records import Problem
+from .._options import Options
+from .._providers import read_calls, stop_problem, stop_reason
+from .._python.callables import unwrap
+from .._tool.hosted import HostedCall, HostedTool
+from .._tool.sources import Host
+from .._tool.tool import Tool
+from .._tool.toolset import PerTool, ToolSet
+from ._frameworks import requires
 
 with requires("langchain"):
     from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
     from langchain_core.messages import AIMessage, ToolMessage
     from langchain_core.tools import BaseTool
+    from langchain_core.tools import Tool as SimpleTool
     from langchain_core.utils.function_calling import convert_to_openai_tool
     from langgraph.types import Command
 
 __all__ = ["CoercionMiddleware"]
 
-# In a message's `response_metadata`, where it outlives an interrupt: the id of each call that has been judged and
-# reported, with the feedback if its arguments could not even be read.
-_JUDGED = "tool_arg_coerce"
+# A key of a message's `response_metadata`, which is saved with the message and so outlives an interrupt. It maps the id
+# of each call that the model hook has checked and reported to "", or to the feedback if its arguments were unreadable.
+_CHECKED = "tool_arg_coerce"
 
 _Reply = ToolMessage | Command[Any]
 
@@ -31,16 +39,25 @@ _Reply = ToolMessage | Command[Any]
 class CoercionMiddleware(AgentMiddleware[Any, Any]):
     """Coerces tool calls as the model makes them, so that approvals see what will run. List it last.
 
-    A refused call gets a `ToolMessage` with `status="error"` and the feedback. `tools` has options for single tools,
-    by name.
+    A refused call gets a `ToolMessage` with `status="error"` and the feedback.
+
+    Args:
+        tools: Options for single tools, by the names that the model sees.
+        **options: `Options` for all tools.
+
+    Raises:
+        TypeError, ValueError: An option is wrong.
     """
 
     def __init__(self, *, tools: PerTool = None, **options: Unpack[Options]) -> None:
         super().__init__()
-        self._adapter = Adapter(tools, options)
+        self._tools: ToolSet[HostedTool] = ToolSet(options, tools)
 
     def coerce_message(self, message: AIMessage, tools: Iterable[Any]) -> AIMessage:
-        """A copy of a model's message with its calls coerced, for a graph of your own that approves them."""
+        """A copy of a model's message with its calls to `tools` coerced, for a graph of your own that approves them.
+
+        A call that is refused stays as it was sent, for the tool hooks to answer.
+        """
         return self._coerce_message(message, tools, is_async=False, answers_unread=False)
 
     def wrap_model_call(
@@ -57,12 +74,8 @@ class CoercionMiddleware(AgentMiddleware[Any, Any]):
         if request.tool is None:
             return handler(request)
         call, request, feedback = self._begin(request, request.tool, is_async=False)
-        if not feedback:
-            with call.handing_off():
-                reply = handler(request)
-            if not call.is_refused:
-                return reply
-        return _refusal(request, feedback or call.refusal())
+        refuse = partial(_refusal, request)
+        return refuse(feedback) if feedback else call.run(lambda _: handler(request), refuse)
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Reply]]
@@ -70,12 +83,8 @@ class CoercionMiddleware(AgentMiddleware[Any, Any]):
         if request.tool is None:
             return await handler(request)
         call, request, feedback = self._begin(request, request.tool, is_async=True)
-        if not feedback:
-            with call.handing_off():
-                reply = await handler(request)
-            if not call.is_refused:
-                return reply
-        return _refusal(request, feedback or call.refusal())
+        refuse = partial(_refusal, request)
+        return refuse(feedback) if feedback else await call.arun(lambda _: handler(request), refuse)
 
     def _coerce_response(
         self, response: ModelResponse[Any], request: ModelRequest[Any], is_async: bool
@@ -91,78 +100,114 @@ class CoercionMiddleware(AgentMiddleware[Any, Any]):
     def _coerce_message(
         self, message: AIMessage, tools: Iterable[Any], is_async: bool, answers_unread: bool
     ) -> AIMessage:
-        if _JUDGED in message.response_metadata or not (message.tool_calls or message.invalid_tool_calls):
+        if _CHECKED in message.response_metadata or not (message.tool_calls or message.invalid_tool_calls):
             return message
         known = {tool.name: tool for tool in tools if isinstance(tool, BaseTool)}
-        self._adapter.warn_of_names(known)
-        judged: dict[str, str] = {}
+        self._tools.warn_of_names(known)
+        checked: dict[str, str] = {}
 
-        def judge(sent: Any) -> Verdict | None:
+        def check(sent: Any) -> HostedCall | None:
             if sent["name"] not in known:
                 return None
-            checker = self._checker(known[sent["name"]], is_async)
-            verdict = checker.judge(sent["args"])
-            report(checker, verdict)
-            judged.setdefault(str(sent["id"]), "")
-            return verdict
+            tool = self._tool(known[sent["name"]], is_async)
+            call = HostedCall(tool, sent["args"], problem=_stop_problem(message, sent["id"]))
+            call.report()
+            checked.setdefault(str(sent["id"]), "")
+            return call
 
         calls: list[Any] = []
         invalid = []
         for sent in message.tool_calls:
-            verdict = judge(sent)
-            calls.append({**sent, "args": verdict.value} if verdict and not verdict.problems else sent)
+            call = check(sent)
+            calls.append({**sent, "args": call.verdict.value} if call and not call.is_refused else sent)
         # LangChain sets aside argument text that is not JSON, and would end the run without a word to the model.
         for unread in message.invalid_tool_calls:
-            verdict = judge(unread) if unread["id"] and unread["args"] else None
-            call: Any = {"name": unread["name"], "args": {}, "id": unread["id"], "type": "tool_call"}
-            if verdict and not verdict.problems and isinstance(verdict.value, dict):
-                calls.append({**call, "args": verdict.value})
-            elif verdict and verdict.problems and answers_unread:
-                calls.append(call)
-                judged[str(unread["id"])] = verdict.feedback()
+            call = check(unread) if unread["id"] and unread["args"] else None
+            empty: Any = {"name": unread["name"], "args": {}, "id": unread["id"], "type": "tool_call"}
+            if call and not call.is_refused and isinstance(call.verdict.value, dict):
+                calls.append({**empty, "args": call.verdict.value})
+            elif call and call.is_refused and answers_unread:
+                calls.append(empty)
+                checked[str(unread["id"])] = call.feedback()
             else:
                 invalid.append(unread)
-        noted = {**message.response_metadata, _JUDGED: judged}
+        noted = {**message.response_metadata, _CHECKED: checked}
         return message.model_copy(
             update={"tool_calls": calls, "invalid_tool_calls": invalid, "response_metadata": noted}
         )
 
-    def _begin(self, request: ToolCallRequest, tool: BaseTool, is_async: bool) -> tuple[Call, ToolCallRequest, str]:
-        """The hand-off, the request to go on with, and the feedback if there is no going on."""
-        checker, sent = self._checker(tool, is_async), request.tool_call
-        judged = _judged_with(sent["id"], request.state)
-        is_reported = judged is not None and str(sent["id"]) in judged
-        if judged is not None and not is_reported:
-            checker = checker.exact()  # The model hook did not know this tool, so approvals saw the call as sent.
-        verdict = checker.judge(sent["args"])
-        if not is_reported:
-            report(checker, verdict)
-        feedback = judged.get(str(sent["id"])) if judged and not sent["args"] else None
-        if verdict.records and not verdict.problems:
-            request = request.override(tool_call={**sent, "args": verdict.value})
-        call = Call(checker, verdict.value, is_settled=True)
-        return call, request, feedback or (verdict.feedback() if verdict.problems else "")
+    def _begin(
+        self, request: ToolCallRequest, tool: BaseTool, is_async: bool
+    ) -> tuple[HostedCall, ToolCallRequest, str | None]:
+        """The call, checked again since a reviewer may have edited it; the request to go on with; and any feedback
+        that the model hook left for it."""
+        hosted, sent = self._tool(tool, is_async), request.tool_call
+        message = _message_with(sent["id"], request.state)
+        checked = message and message.response_metadata.get(_CHECKED)
+        noted = checked.get(str(sent["id"])) if checked else None
+        if checked is not None and noted is None:
+            hosted = hosted.exact  # The model hook did not know this tool, so approvals saw the call as sent.
+        call = HostedCall(hosted, sent["args"], problem=_stop_problem(message, sent["id"]) if message else None)
+        call.is_reported = noted is not None
+        if not call.is_refused and call.arguments is not call.sent:
+            request = request.override(tool_call={**sent, "args": call.verdict.value})
+        return call, request, None if sent["args"] else noted
 
-    def _checker(self, tool: BaseTool, is_async: bool) -> Checker:
-        # `_run` and `_arun` are what a subclass of `BaseTool` writes.
+    def _tool(self, tool: BaseTool, is_async: bool) -> HostedTool:
+        # `_run` and `_arun` are the methods that a subclass of `BaseTool` writes.
         names = ("coroutine", "func", "_arun", "_run") if is_async else ("func", "coroutine", "_run", "_arun")
         functions = [function for name in names if (function := getattr(tool, name, None))]
-        function = next(filter(guard_behind, functions), None)
-        is_built = not isinstance(tool.args_schema, dict)
-        models = (tool.args_schema, tool.tool_call_schema) if is_built else ()
-        schema = convert_to_openai_tool(tool)["function"].get("parameters")
-        keeps_undeclared = getattr(tool.args_schema, "model_config", {"extra": "allow"}).get("extra") == "allow"
-        view = ToolView(tool.name, schema, function or no_function, (function, *models), is_built=is_built)
-        return self._adapter.checker(view._replace(drops_undeclared=not keeps_undeclared))
+        coerced = next((each for each in functions if unwrap(each).coerced), None)
+        model, shown = tool.args_schema, tool.tool_call_schema
+        is_typed = not isinstance(model, dict)
+        keeps_undeclared = getattr(model, "model_config", {"extra": "allow"}).get("extra") == "allow"
+        types = (coerced, model, shown) if is_typed else (coerced,)
+        host = Host(types, builds=is_typed, drops_undeclared=not keeps_undeclared)
+        return self._tools.hosted(tool.name, _schema(tool), coerced or functions[0], host)
 
 
-def _judged_with(call_id: str | None, state: Any) -> dict[str, str] | None:
-    """What the model hook noted on the message that holds this call, or None if it has not seen that message."""
+def _schema(tool: BaseTool) -> Any:
+    """The exact schema. LangChain's conversion for providers cuts recursive `$ref`s and drops keys named `title`."""
+    model: Any = tool.args_schema
+    if isinstance(model, dict):
+        return model
+    if isinstance(tool, SimpleTool) and not model:  # It takes one string, under a key that LangChain makes up.
+        return convert_to_openai_tool(tool)["function"]["parameters"]
+    shown: Any = tool.tool_call_schema
+    return _schema_of_model(shown, model or shown)
+
+
+@lru_cache(maxsize=512)
+def _schema_of_model(shown: Any, validating: Any) -> dict[str, Any]:
+    """The schema, with each alias-only field under its alias. LangChain shows it under its name, or not at all."""
+    if not issubclass(shown, BaseModel):
+        return dict(shown.schema())  # a model of pydantic 1
+    schema: dict[str, Any] = shown.model_json_schema()
+    try:
+        keys = {name: each[0] for name, each in Tool(validating).aliases.items() if each and name not in each}
+    except SchemaError:
+        return schema
+    properties = {keys.get(name, name): each for name, each in schema.get("properties", {}).items()}
+    required = [keys.get(name, name) for name in schema.get("required", ())]
+    return {**schema, "properties": {key: {} for key in keys.values()} | properties, "required": required}
+
+
+def _stop_problem(message: AIMessage, call_id: str | None) -> Problem | None:
+    """Why a call may not run, if its reply was broken off. LangChain completes cut JSON, so look at the raw text."""
+    reason = stop_reason(message.response_metadata)
+    if stop_problem(reason) is None:
+        return None
+    as_sent = read_calls(message.additional_kwargs.get("tool_calls") or [])
+    return stop_problem(reason, next((each.arguments for each in as_sent if each.id == call_id), None))
+
+
+def _message_with(call_id: str | None, state: Any) -> AIMessage | None:
+    """The latest message in a graph's state that holds this call."""
     fields = state if isinstance(state, dict) else getattr(state, "__dict__", {"messages": state})
     for messages in fields.values():
         for message in reversed(messages) if isinstance(messages, list) else ():
             if isinstance(message, AIMessage) and any(each["id"] == call_id for each in message.tool_calls):
-                return message.response_metadata.get(_JUDGED)
+                return message
     return None
 
 

@@ -8,21 +8,20 @@ from typing import Any
 from typing_extensions import Unpack
 
 from .._base.log import logger
-from .._compiled.options import Options
-from ._adapter import Adapter, PerTool
-from ._call import Call
-from ._checker import Checker, ToolView
-from ._imports import requires
+from .._options import Options
+from .._python.parameters import signature_of
+from .._tool.hosted import HostedCall, HostedTool
+from .._tool.sources import Host
+from .._tool.toolset import PerTool, ToolSet
+from ._frameworks import read_private, requires
+from ._mcp_calls import begin_call
 
 with requires("mcp"):
     from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
     from mcp.server.lowlevel import Server
     from mcp.server.mcpserver import MCPServer
-    from mcp.server.mcpserver.exceptions import ToolError
     from mcp.types import CallToolResult, ListToolsResult, PaginatedRequestParams, TextContent
     from mcp.types.version import MODERN_PROTOCOL_VERSIONS
-
-    from ._mcp_functions import watch_functions, without_guessed_types
 
 __all__ = ["install"]
 
@@ -30,76 +29,86 @@ _Context = ServerRequestContext[Any, Any]
 
 
 def install(server: MCPServer[Any] | Server[Any], /, *, tools: PerTool = None, **options: Unpack[Options]) -> None:
-    """Coerce the arguments of every `tools/call`, for tools registered before and after this.
+    """Coerce the arguments of every `tools/call`. A refused call gets an `isError` result with the feedback.
 
-    Call it before adding tools: only then are their Python types known, such as `StrictBool`, and not just schemas.
-    The server's own middleware sees the coerced arguments. A refused call gets an `isError` result with the feedback.
-    `tools` has options for single tools, by their advertised names.
+    The server's own middleware sees the coerced arguments.
+
+    Args:
+        server: An `MCPServer` or a low-level `Server`. Its tools may be added before or after this.
+        tools: Options for single tools, by the names that the model sees.
+        **options: `Options` for all tools.
+
+    Raises:
+        TypeError, ValueError: An option is wrong, the server is of another kind, or it has the adapter already.
     """
     if not isinstance(server, MCPServer | Server):
         raise TypeError("install takes an MCPServer or a Server of the mcp package; FastMCP has an adapter of its own")
     chain = server.middleware
     if any(isinstance(getattr(each, "__self__", None), _Coercion) for each in chain):
-        # One would convert what the other is to refuse.
+        # The first would convert a value before the second, if stricter, could refuse it.
         raise ValueError("install has been called on this server already; give all the options in one call")
-    coercion = _Coercion(server, Adapter(tools, options))
+    coercion = _Coercion(server, ToolSet(options, tools))
     built_in = next((i for i, each in enumerate(chain) if not type(each).__module__.startswith("mcp.")), len(chain))
-    chain.insert(built_in, coercion.mend)
+    chain.insert(built_in, coercion.coerce)
     chain.append(coercion.refuse)
 
 
 class _Coercion:
-    """Mends first, so that policies see what will run, and refuses last, so that no schema leaks past a login."""
+    """Two middlewares, around the server's own.
 
-    def __init__(self, server: MCPServer[Any] | Server[Any], adapter: Adapter) -> None:
-        self._server, self._adapter = server, adapter
-        self._functions = watch_functions(server) if isinstance(server, MCPServer) else {}
-        self._current: ContextVar[Call | None] = ContextVar("tool_arg_coerce_mcp_call", default=None)
+    The first coerces, so that policies see what will run. The last refuses, since feedback shows parts of a schema,
+    and so must not reach a caller whom a login would have turned away.
+    """
 
-    async def mend(self, ctx: _Context, call_next: CallNext) -> HandlerResult:
-        checker = await self._checker(ctx)
-        call = Call(checker, _arguments(ctx), ToolError) if checker else None
+    def __init__(self, server: MCPServer[Any] | Server[Any], tools: ToolSet[HostedTool]) -> None:
+        self._server, self._tools = server, tools
+        self._current: ContextVar[HostedCall | None] = ContextVar("tool_arg_coerce_mcp_call", default=None)
+
+    async def coerce(self, ctx: _Context, call_next: CallNext) -> HandlerResult:
+        tool = await self._tool(ctx)
+        call = begin_call(tool, _arguments(ctx), ctx.params) if tool else None
+        if call and not call.is_refused and call.arguments is not call.sent:
+            ctx = replace(ctx, params={**(ctx.params or {}), "arguments": call.verdict.value})
         token = self._current.set(call)
         try:
-            return await (_dispatch(call, ctx, call_next) if call else call_next(ctx))
+            return await call_next(ctx)
         finally:
             self._current.reset(token)
+            if call:
+                call.report()  # in case other middleware has answered
 
     async def refuse(self, ctx: _Context, call_next: CallNext) -> HandlerResult:
         call = self._current.get()
         if call is None or ctx.method != "tools/call":
             return await call_next(ctx)
-        if call.is_refused and _arguments(ctx) != call.verdict.arguments and (checker := await self._checker(ctx)):
-            call.judge_instead(checker.exact(), _arguments(ctx))  # middleware may have added what was missing
-        if not call.is_refused:
-            with call.handing_off():
-                result = await call_next(ctx)
-            if not call.is_refused:
-                return result
-        refusal = CallToolResult(content=[TextContent(type="text", text=call.refusal())], is_error=True)
-        unknown = set() if ctx.protocol_version in MODERN_PROTOCOL_VERSIONS else {"result_type"}
-        return refusal.model_dump(mode="json", by_alias=True, exclude_none=True, exclude=unknown)
+        if call.is_refused and _arguments(ctx) != call.sent and (tool := await self._tool(ctx)):
+            call.is_reported = True  # Other middleware has edited the refused call, so check it afresh.
+            call = begin_call(tool.exact, _arguments(ctx), ctx.params)
+        return await call.arun(lambda _: call_next(ctx), lambda feedback: _refusal(ctx, feedback))
 
-    async def _checker(self, ctx: _Context) -> Checker | None:
+    async def _tool(self, ctx: _Context) -> HostedTool | None:
         name = ctx.params.get("name") if ctx.method == "tools/call" and isinstance(ctx.params, Mapping) else None
         if not isinstance(name, str):
             return None
         schemas = await self._schemas(ctx, name)
-        is_built = isinstance(self._server, MCPServer)
-        # A low-level handler may serve a tool that it does not list, and that must not make a strict one lax.
-        if name not in schemas and (is_built or not self._adapter.is_strict(name)):
+        if not isinstance(self._server, MCPServer):
+            # A low-level handler may serve a tool that it does not list, and that must not make a strict one lax.
+            if name in schemas or self._tools.is_strict(name):
+                return self._tools.hosted(name, schemas.get(name), None, Host(builds=False))
             return None
-        function = self._functions.get(name)
-        schema = without_guessed_types(schemas.get(name), function)
-        view = ToolView(name, schema, function, (function,), is_built=is_built, drops_undeclared=is_built)
-        return self._adapter.checker(view)
+        if name not in schemas:
+            return None
+        get_tool = read_private(self._server, "_tool_manager.get_tool")
+        function = getattr(get_tool and get_tool(name), "fn", None)
+        host = Host((function,), builds=function is not None, drops_undeclared=True)
+        return self._tools.hosted(name, _without_guessed_types(schemas[name], function), function, host)
 
     async def _schemas(self, ctx: _Context, name: str) -> dict[str, Any]:
         """Asked for on every call, since a list may differ by caller and by the moment."""
         server = self._server
         if isinstance(server, MCPServer):
             schemas = {tool.name: tool.input_schema for tool in await server.list_tools()}
-        elif server.get_tool_input_schema and (schema := server.get_tool_input_schema(name)) is not None:
+        elif (look_up := getattr(server, "get_tool_input_schema", None)) and (schema := look_up(name)) is not None:
             return {name: schema}
         else:
             try:
@@ -107,17 +116,23 @@ class _Coercion:
             except Exception:
                 logger.exception("The server's own tools/list failed, so a call has no schema")
                 return {}
-        self._adapter.warn_of_names(schemas)
+        self._tools.warn_of_names(schemas)
         return schemas
 
 
-async def _dispatch(call: Call, ctx: _Context, call_next: CallNext) -> HandlerResult:
-    if call.verdict.records and not call.is_refused:
-        ctx = replace(ctx, params={**(ctx.params or {}), "arguments": call.verdict.value})
-    try:
-        return await call_next(ctx)
-    finally:
-        call.report()
+def _without_guessed_types(schema: Any, function: Any) -> Any:
+    """The SDK advertises an unannotated parameter as a string, but takes anything, so `5` must not become `"5"`."""
+    properties, hints = schema.get("properties", {}), getattr(function, "__annotations__", ())
+    if function is None or all(key in hints for key in properties):
+        return schema
+    untyped = {each.name for each in signature_of(function).parameters.values() if each.annotation is each.empty}
+    return {**schema, "properties": {key: {} if key in untyped else each for key, each in properties.items()}}
+
+
+def _refusal(ctx: _Context, feedback: str) -> HandlerResult:
+    result = CallToolResult(content=[TextContent(type="text", text=feedback)], is_error=True)
+    too_new = set() if ctx.protocol_version in MODERN_PROTOCOL_VERSIONS else {"result_type"}
+    return result.model_dump(mode="json", by_alias=True, exclude_none=True, exclude=too_new)
 
 
 async def _list_pages(server: Server[Any], ctx: _Context) -> dict[str, Any]:

@@ -3,16 +3,19 @@
 import copy
 import inspect
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
 from typing_extensions import Unpack
 
-from .._compiled.options import Options
-from ._adapter import Adapter, PerTool
-from ._call import Call, report
-from ._checker import Checker, ToolView
-from ._imports import requires
+from .._base.records import Problem
+from .._options import Options
+from .._providers import stop_problem
+from .._tool.hosted import HostedCall, HostedTool
+from .._tool.sources import Host
+from .._tool.toolset import PerTool, ToolSet
+from ._frameworks import requires
 
 with requires("openai-agents"):
     from agents import (
@@ -30,50 +33,71 @@ _Tool = TypeVar("_Tool")
 
 
 def coerce_tools(originals: Iterable[_Tool], /, *, tools: PerTool = None, **options: Unpack[Options]) -> list[_Tool]:
-    """Copies of the function tools that coerce their arguments; any other tool is returned as it is.
+    """Copies of the function tools that coerce their arguments. The output of a refused call is the feedback.
 
-    `needs_approval` and input guardrails see the coerced arguments, so set them before this. The output of a refused
-    call is the feedback. `tools` has options for single tools, by name.
+    `needs_approval` and input guardrails see the coerced arguments, so set them before this.
+
+    Args:
+        originals: An agent's tools; they are not changed. Any that is not a `FunctionTool` is returned as it is.
+        tools: Options for single tools, by name.
+        **options: `Options` for all tools.
+
+    Raises:
+        TypeError, ValueError: An option is wrong, or `tools` names a tool or a strict parameter that is not there.
+        SchemaError: A strict tool's schema cannot be used.
     """
-    adapter, given = Adapter(tools, options), list(originals)
-    adapter.require_names([tool.name for tool in given if isinstance(tool, FunctionTool)])
-    return [cast(_Tool, _coercing(tool, adapter)) if isinstance(tool, FunctionTool) else tool for tool in given]
+    toolset: ToolSet[HostedTool] = ToolSet(options, tools)
+    given = list(originals)
+    toolset.require_names([tool.name for tool in given if isinstance(tool, FunctionTool)])
+    return [cast(_Tool, _coercing(tool, toolset)) if isinstance(tool, FunctionTool) else tool for tool in given]
 
 
-def _coercing(original: FunctionTool, adapter: Adapter) -> FunctionTool:
+def _coercing(original: FunctionTool, toolset: ToolSet[HostedTool]) -> FunctionTool:
     tool = copy.copy(original)
-    function, invoke = getattr(tool, "__wrapped__", None), tool.on_invoke_tool
-    # A strict schema calls every key required, even one that the function has a default for.
-    view = ToolView(tool.name, tool.params_json_schema, function, (function,), types_suffice=True)
-    checker = adapter.checker(view._replace(is_built=function is not None, drops_undeclared=function is not None))
-
-    async def on_invoke_tool(context: ToolContext[Any], text: str) -> Any:
-        call = Call(checker, text)
-        if not call.is_refused:
-            if call.verdict.records:
-                context.tool_arguments = call.verdict.arguments
-            with call.handing_off():
-                result = await invoke(context, call.verdict.arguments)
-            if not call.is_refused:
-                return result
-        return call.refusal()
-
-    tool.on_invoke_tool = on_invoke_tool
+    invoke = tool.on_invoke_tool
+    function = invoke.tool.function if isinstance(invoke, _Invoker) else getattr(tool, "__wrapped__", None)
+    is_typed = function is not None
+    # The types suffice because a strict schema calls every key required, even one that has a default.
+    host = Host((function,), builds=is_typed, drops_undeclared=is_typed, types_suffice=True)
+    hosted = toolset.hosted(tool.name, tool.params_json_schema, function, host)
+    tool.on_invoke_tool = _Invoker(hosted, invoke)
     if tool.needs_approval is True or callable(tool.needs_approval):
-        tool.needs_approval = _approval(tool.needs_approval, checker, invoke)
-    # Only a guardrail's refusal is excused from the tool's output schema.
-    if tool.tool_input_guardrails or tool.output_json_schema is not None:
-        guardrails = [_guardrail(each, checker) for each in tool.tool_input_guardrails or ()]
-        tool.tool_input_guardrails = [_refusing_guardrail(checker), *guardrails]
+        tool.needs_approval = _approval(tool.needs_approval, hosted, invoke)
+    # Refuse in a guardrail: it runs before the user's, and its feedback need not fit the tool's output schema.
+    if tool.tool_input_guardrails or getattr(tool, "output_json_schema", None) is not None:
+        guardrails = [_guardrail(each, hosted) for each in tool.tool_input_guardrails or ()]
+        tool.tool_input_guardrails = [_refusing_guardrail(hosted), *guardrails]
     return tool
 
 
-def _approval(policy: Any, checker: Checker, invoke: object) -> Callable[..., Any]:
+@dataclass(eq=False)
+class _Invoker:
+    """A coerced tool's `on_invoke_tool`."""
+
+    tool: HostedTool
+    invoke: Callable[[ToolContext[Any], str], Awaitable[Any]]
+
+    async def __call__(self, context: ToolContext[Any], text: str) -> Any:
+        def invoke(arguments: str) -> Awaitable[Any]:
+            context.tool_arguments = arguments
+            return self.invoke(context, arguments)
+
+        is_forwarded = isinstance(self.invoke, _Invoker)
+        call = HostedCall(self.tool, text, problem=_stop_problem(context), is_forwarded=is_forwarded)
+        return await call.arun(invoke, lambda feedback: feedback)
+
+
+def _stop_problem(context: ToolContext[Any]) -> Problem | None:
+    """The SDK shows a tool no stop reason, but a call that was cut off may say so itself."""
+    return stop_problem("incomplete") if getattr(context.tool_call, "status", None) == "incomplete" else None
+
+
+def _approval(policy: Any, tool: HostedTool, invoke: object) -> Callable[..., Any]:
     async def needs_approval(context: RunContextWrapper[Any], params: dict[str, Any], call_id: str) -> bool:
-        verdict = checker.judge(params)
+        verdict = tool.check(params)
         if verdict.problems:
             return False  # it will be refused, so nobody need be asked
-        if policy is True or _changes_in_validation(invoke, verdict.value, checker.view.name):
+        if policy is True or _changes_in_validation(invoke, verdict.value, str(tool.name)):
             return True
         answer = policy(context, verdict.value, call_id)
         return bool(await answer if inspect.isawaitable(answer) else answer)
@@ -82,31 +106,37 @@ def _approval(policy: Any, checker: Checker, invoke: object) -> Callable[..., An
 
 
 def _changes_in_validation(invoke: object, value: Any, name: str) -> bool:
-    """The SDK asks for approval if a default or a validator may change what a policy saw, but not through a wrapper."""
+    """Whether a default or a validator may change what a policy saw.
+
+    The SDK then asks for approval whatever the policy says. It skips that test once we replace its invoker, so we
+    repeat it here.
+    """
     prepare = getattr(invoke, "prepare_arguments", None)
     prepared = prepare and prepare(json.dumps(value, default=str), name)
     return prepared is not None and not prepared.unchanged
 
 
-def _refusing_guardrail(checker: Checker) -> ToolInputGuardrail[Any]:
+def _refusing_guardrail(tool: HostedTool) -> ToolInputGuardrail[Any]:
     def refuse(data: ToolInputGuardrailData) -> ToolGuardrailFunctionOutput:
-        verdict = checker.judge(data.context.tool_arguments)
-        if not verdict.problems:
+        call = HostedCall(tool, data.context.tool_arguments, problem=_stop_problem(data.context))
+        if not call.is_refused:
             return ToolGuardrailFunctionOutput.allow()
-        report(checker, verdict)
-        return ToolGuardrailFunctionOutput.reject_content(verdict.feedback())
+        call.report()
+        return ToolGuardrailFunctionOutput.reject_content(call.feedback())
 
     return ToolInputGuardrail(refuse, name="tool_arg_coerce")
 
 
-def _guardrail(guardrail: ToolInputGuardrail[Any], checker: Checker) -> ToolInputGuardrail[Any]:
+def _guardrail(guardrail: ToolInputGuardrail[Any], tool: HostedTool) -> ToolInputGuardrail[Any]:
+    """The user's guardrail, shown the coerced arguments."""
+
     async def run(data: ToolInputGuardrailData) -> ToolGuardrailFunctionOutput:
-        verdict = checker.judge(data.context.tool_arguments)
-        if verdict.records:
+        arguments = HostedCall(tool, data.context.tool_arguments).arguments
+        if arguments is not data.context.tool_arguments:
             data = ToolInputGuardrailData(copy.copy(data.context), data.agent)
-            data.context.tool_arguments = verdict.arguments
+            data.context.tool_arguments = arguments
             if data.context.tool_call is not None:
-                data.context.tool_call = data.context.tool_call.model_copy(update={"arguments": verdict.arguments})
+                data.context.tool_call = data.context.tool_call.model_copy(update={"arguments": arguments})
         return await guardrail.run(data)
 
     return ToolInputGuardrail(run, name=guardrail.get_name())

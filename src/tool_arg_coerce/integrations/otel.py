@@ -5,11 +5,11 @@ from collections.abc import Hashable
 from .. import __version__
 from .._base.display import shorten
 from .._base.records import CallEvent
-from .._monitoring.fields import OTHER, Reasons, note
-from .._monitoring.locks import Locking
-from ._imports import requires
+from .._monitoring.stats import Locking
+from .._monitoring.tally import OTHER, Reasons, note
+from ._frameworks import requires
 
-with requires("opentelemetry-api"):
+with requires("opentelemetry-api", is_framework=False):
     from opentelemetry import metrics
 
 __all__ = ["OtelMetrics"]

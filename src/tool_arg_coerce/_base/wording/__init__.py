@@ -1,13 +1,21 @@
-"""All that is said to a model: here about arguments, and in the submodules about replies and dispatch."""
+"""All that is said to a model: here about arguments, and in the submodules about replies and dispatch.
 
+A small model copies from a hint whatever looks like a value, even "HH:MM:SS" if that is in quotes. So a hint shows only
+values that come from the call or the schema, and `...` for any other. benchmarks/repair.py measures the wording.
+"""
+
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..display import Path, nearest, shorten, show, show_all
+from ..display import Path, is_named, shorten, show, show_all
 from ..records import Problem
+from ..spelling import suggestions
 from ..values import kind_of
 
 _MESSAGE_BUDGET = 2000
+# How pydantic's own types say what they wanted, as in "Input should be a valid UUID, invalid length".
+_WANTED_BY_TYPE = re.compile(r"(?:Input should be|value is not) (a valid [\w ]{1,40})(?:[,:]|$)")
 
 _KINDS = {
     "string": ("a string", "strings"),
@@ -33,11 +41,11 @@ _BOUNDS = {
     "minProperties": "at least {} keys",
     "maxProperties": "at most {} keys",
 }
-_GUARDS = {
+_FORMS = {
     "date": "a date, as YYYY-MM-DD",
     "datetime": "a date and time, as YYYY-MM-DDTHH:MM:SS",
     "time": "a time, as HH:MM:SS",
-    "timedelta": "a duration, such as PT1H30M",
+    "timedelta": "a duration in ISO 8601, as PnDTnHnMnS",
     "decimal": "a decimal number, in quotes if it has more than 15 digits",
     "path": "a path, not empty",
     "float": "exact as a float",
@@ -45,13 +53,19 @@ _GUARDS = {
     "number_key": "a number",
     "boolean_key": "true or false",
 }
-_KIND_HINTS = {
-    "string": "Send it as a string, in quotes.",
-    "integer": "Send a whole number, in digits alone.",
-    "number": "Send a finite number, in digits alone.",
-    "boolean": "Send true or false.",
-    "array": "Send a JSON array, in square brackets.",
-    "object": "Send a JSON object, in braces.",
+_SPELLINGS = {
+    "string": "a string, in quotes",
+    "integer": "a plain JSON integer, with no quotes, words or units",
+    "number": "a plain JSON number, with no quotes, words or units",
+    "boolean": "true or false, without quotes",
+    "array": "a JSON array, in square brackets",
+    "object": "a JSON object, in braces",
+}
+_TEMPORAL_SPELLINGS = {
+    "date": "the same date in ISO 8601, with the year first and no time",
+    "date-time": "the same date and time, written as YYYY-MM-DDTHH:MM:SS and then any Z or offset",
+    "time": "the same time on the 24-hour clock, written as HH:MM:SS",
+    "duration": "the same duration in ISO 8601, written as PnDTnHnMnS",
 }
 _READ_FAILURES = {
     "truncated": ("text that was cut off", "Send all of it, shorter if need be."),
@@ -61,9 +75,8 @@ _READ_FAILURES = {
 ARGUMENTS = "the arguments as a JSON object"
 ANY_VALUE = "any value"
 NO_VALUE = "no value here"
-REQUIRED_HINT = "It is required; send it."
-ALLOWED_HINT = "Send an allowed value."
-TEMPORAL_HINT = "Send it written out in ISO 8601, in quotes, and not as a count of seconds."
+RENAME_HINT = "If you mean such a key, rename it."
+NO_ITEMS_HINT = "Send a JSON array; for no items, send []."
 LOST_DIGITS_HINT = "Send every digit, with no decimal point or exponent."
 ONE_ALTERNATIVE = "a value that fits exactly one of the schema's alternatives"
 SOME_ALTERNATIVE = "a value that fits one of the schema's alternatives"
@@ -85,7 +98,8 @@ def feedback(problems: Sequence[Problem], tool: str | None) -> str:
         [
             f"{subject} was not run:",
             *(f"- {line}" for line in _problem_lines(problems)),
-            "Send the whole call again with this corrected, and the other arguments as they were.",
+            # A mention of "the other arguments" leads a small model to make some up.
+            "Send the same call again, with only this corrected.",
         ]
     )
 
@@ -108,7 +122,7 @@ def describe_kind(kind: str, bounds: Mapping[str, Any], item_kinds: Sequence[str
     if item_kinds:
         text += " of " + " or ".join(_KINDS[item][1] for item in item_kinds)
     details = [
-        _GUARDS[bound] if keyword == "guard" else _BOUNDS[keyword].format(show(bound, 200))
+        _FORMS[bound] if keyword == "form" else _BOUNDS[keyword].format(show(bound, 200))
         for keyword, bound in bounds.items()
         if keyword != "enum"
     ]
@@ -154,41 +168,87 @@ def describe_value(value: Any, secret: bool) -> str:
     return f"the {kind} {show(value)}"
 
 
-def kind_hint(kinds: Sequence[str]) -> str:
-    wanted = [kind for kind in kinds if kind != "null"]
-    return _KIND_HINTS[wanted[0]] if len(wanted) == 1 else ALLOWED_HINT
+def outline_object(keys: Sequence[str], in_array: bool) -> str:
+    """Such as `{"name": ..., "phone": ...}`."""
+    entries = [f"{show(key, 40)}: ..." for key in keys[:6]] + ["..."] * (len(keys) > 6)
+    return ("[{{{}}}]" if in_array else "{{{}}}").format(", ".join(entries))
 
 
-def resend_hint(sent: Any, meant: Any) -> str:
+def _entry(path: Path, shown: str) -> str:
+    """A value as it stands in the call: after its key, if it has one."""
+    return f"{show(path[-1])}: {shown}" if path and is_named(path[-1]) else shown
+
+
+def change_hint(path: Path, wanted: str) -> str:
+    if wanted == NO_VALUE:
+        return "Leave it out."
+    subject = show(path[-1]) if path and is_named(path[-1]) else "it"
+    return f"Change {subject} to {wanted if len(wanted) <= 100 else 'what is expected'}."
+
+
+def send_hint(wanted: str) -> str:
+    return f"Send {wanted if len(wanted) <= 100 else 'what is expected'}."
+
+
+def kind_hint(path: Path, kind: str) -> str:
+    return change_hint(path, _SPELLINGS[kind])
+
+
+def temporal_hint(path: Path, format: str) -> str:
+    return change_hint(path, _TEMPORAL_SPELLINGS[format])
+
+
+def outline_hint(path: Path, outline: str) -> str:
+    return f"Send {_entry(path, outline)}."
+
+
+def resend_hint(path: Path, sent: Any, meant: Any) -> str:
     """What to send instead, when lax mode would have read `sent` as `meant`."""
     shown = show(meant, 200)
     if "..." in shown or "(too long" in shown:
-        return kind_hint([kind_of(meant)])
+        return kind_hint(path, kind_of(meant))
+    # Models unquote true, false and null readily. Other values they must see beside the key.
+    entry = shown if meant is None or isinstance(meant, bool) else _entry(path, shown)
     if isinstance(sent, str) and not isinstance(meant, str):
-        return f"Send {shown}, without quotes." if '"' not in shown else f"Send {shown}, as JSON and not as a string."
-    return f"Send {shown}, in quotes." if isinstance(meant, str) and not isinstance(sent, str) else f"Send {shown}."
+        return f"Send {entry}, without quotes." if '"' not in shown else f"Send {entry}, as JSON and not as a string."
+    return f"Send {entry}, in quotes." if isinstance(meant, str) and not isinstance(sent, str) else f"Send {entry}."
 
 
 def readings_hint(readings: Sequence[Any]) -> str:
     return f"It can be read in more than one way; send {' or '.join(show(each, 120) for each in readings[:3])}."
 
 
-def member_hint(value: Any, members: Sequence[Any]) -> str:
-    close = nearest(value, members)
-    return f"Did you mean {show(close[0])}?" if close else ALLOWED_HINT
+def member_hint(value: Any, members: Sequence[Any]) -> str | None:
+    close = suggestions(value, members)
+    return f"Did you mean {show(close[0])}?" if close else None
 
 
-def missing_key(path: Path, expected: str, sent_as: Sequence[str] = ()) -> Problem:
-    hint = f"It is required; you sent {show(sent_as[0])}, so use this name instead." if sent_as else REQUIRED_HINT
+def missing_key(path: Path, expected: str, sent_as: Sequence[str] = (), outline: str | None = None) -> Problem:
+    if sent_as:
+        hint = f"It is required; you sent {show(sent_as[0])}, so use this name instead."
+    else:
+        hint = f"It is required; send {_entry(path, outline) if outline else 'it'}."
     return Problem(path, "missing", expected, "nothing", hint)
 
 
-def unknown_key(path: Path, declared: Sequence[str], close: Sequence[str]) -> Problem:
+def unknown_key(path: Path, declared: Sequence[str], close: Sequence[str], patterns: Sequence[str] = ()) -> Problem:
     if close:
-        hint = f"Did you mean {show(close[0])}?"
+        expected, hint = f"the key {show(close[0])}", f"Did you mean {show(close[0])}?"
+    elif patterns:
+        matching = f"a key matching {' or '.join(show(each, 200) for each in patterns[:3])}"
+        expected, hint = matching + (f", or one of {show_all(declared)}" if declared else ""), RENAME_HINT
+    elif declared:
+        # No advice to leave it out: without a key such as "dry_run", the call may do more than was meant.
+        expected, hint = f"only the keys {show_all(declared)}", "If you mean one of these, rename it."
     else:
-        hint = f"The declared keys are {show_all(declared)}." if declared else "No keys are declared."
-    return Problem(path, "unknown_key", "a declared key", f"the key {show(path[-1])}", hint)
+        expected, hint = "no keys", "None is declared."
+    return Problem(path, "unknown_key", expected, f"the key {show(path[-1])}", hint)
+
+
+def misplaced_key(path: Path, holder: str, outline: str) -> Problem:
+    """A key that belongs one level down, in the object under `holder`."""
+    hint = f"Move it inside {_entry((holder,), outline)}."
+    return Problem(path, "unknown_key", f"the key {show(holder)}", f"the key {show(path[-1])}", hint)
 
 
 def conflicting_key(path: Path) -> Problem:
@@ -207,7 +267,7 @@ def unreadable(path: Path, expected: str, code: str, reason: str, position: int)
 
 
 def not_an_object(value: Any, secret: bool) -> Problem:
-    return Problem((), "type", ARGUMENTS, describe_value(value, secret), _KIND_HINTS["object"])
+    return Problem((), "type", ARGUMENTS, describe_value(value, secret), f"Send {_SPELLINGS['object']}.")
 
 
 def inexact_json() -> Problem:
@@ -221,16 +281,5 @@ def too_large(path: Path, limit: str) -> Problem:
 
 def rejected(path: Path, received: str, reason: str) -> Problem:
     """A refusal by a real type or by a user's validator, in its own words."""
-    return Problem(path, "invalid", "a value that the tool accepts", received, shorten(reason, 300).rstrip(".") + ".")
-
-
-def kept_text_warning(kind: str) -> str:
-    return f"this text spells {_KINDS[kind][0]}, but was kept as the valid string that it is"
-
-
-def envelope_warning() -> str:
-    return "this looks like an envelope around the arguments, but was kept as an undeclared key"
-
-
-def near_key_warning(declared: str) -> str:
-    return f"this undeclared key is close to {show(declared)}"
+    expected = wanted[1] if (wanted := _WANTED_BY_TYPE.match(reason)) else "another value"
+    return Problem(path, "invalid", expected, received, shorten(reason, 300).rstrip(".") + ".")

@@ -1,20 +1,23 @@
 """What a toolbox or the proxy says to a model about its calls."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from ..display import nearest, shorten, show, show_all
+from ..display import Path, shorten, show, show_all
 from ..records import Problem
+from ..spelling import suggestions
 from . import feedback
 
 # Holds arguments that were no JSON object, in a transcript that must be valid to send again.
 UNREADABLE_KEY = "unreadable_arguments"
 UNSHOWABLE_RESULT = "The tool ran, but its result cannot be written as JSON. Calling it again will not help."
+REPORTED_ERROR = "The tool reported an error:\n"
+TOOL_REMOVED = "The tool has been removed."
 
 _MAX_REASON = 500
 
 
 def unknown_tool(name: str, known: Sequence[str]) -> Problem:
-    if close := nearest(name, known, 3):
+    if close := suggestions(name, known, 3):
         hint = f"Did you mean {' or '.join(map(show, close))}?"
     else:
         hint = f"The tools are {show_all(known)}." if known else "There are no tools."
@@ -26,6 +29,16 @@ def cut_call() -> Problem:
     return Problem((), "truncated", "a whole call", "a reply that was cut off", hint)
 
 
+def broken_off_call(stop_reason: str) -> Problem:
+    received = f"a reply that the provider ended with {show(stop_reason)}"
+    return Problem((), "truncated", "a whole call", received, "If the call is still wanted, send all of it again.")
+
+
+def misplaced_arguments(key: str) -> Problem:
+    received = f"none there, and something under {show(key)}"
+    return Problem((), "malformed", "arguments in their usual place", received, "Send the call again.")
+
+
 def dropped_call() -> Problem:
     """The provider could not read the call, and passed on none of it."""
     return Problem((), "malformed", "a well-formed tool call", "one that could not be read", "Send valid JSON.")
@@ -33,6 +46,12 @@ def dropped_call() -> Problem:
 
 def repeated_member(key: str) -> Problem:
     return Problem((), "malformed", f"one {show(key)} in the request", "several", "Send valid JSON.")
+
+
+def changed_header(path: Path, kind: object) -> Problem:
+    expected = "an exact value, since it is also sent as an HTTP header"
+    hint = f"Send it as a plain JSON {kind if kind in ('string', 'integer', 'boolean') else 'value'}, under this key."
+    return Problem(path, "header", expected, "one that would have to be converted, moved or filled in", hint)
 
 
 def unchecked(reason: str) -> Problem:
@@ -52,14 +71,34 @@ def final_refusal(problems: Sequence[Problem], tool: str) -> str:
     return f"{reasons}\nThis call may not be corrected and sent again. Tell the user that it was not run."
 
 
-def tool_failed(tool: str, error: Exception) -> str:
+def tool_failed(tool: str, error: Exception, text_of: Callable[[Exception], str]) -> str:
     try:
         # An error from another process may carry its traceback in its text.
-        reason = str(error).partition("Traceback (most recent call last)")[0]
+        reason = text_of(error).partition("Traceback (most recent call last)")[0]
     except Exception:
         reason = ""
     reason = shorten(" ".join(reason[: 4 * _MAX_REASON].split()), _MAX_REASON)
     return f"The call to {shorten(tool)} failed with {type(error).__name__}" + (f": {reason}" if reason else ".")
+
+
+def denied(tool: str, reason: str) -> str:
+    given = f" The reason: {reason.strip()}" if reason.strip() else ""
+    return f"The call to {shorten(tool)} was denied, and was not run.{given}\nDo not send it again."
+
+
+def only_nulls(path: Path) -> Problem:
+    hint = "Give at least one of its keys a value. If the object itself is optional, send null in its place."
+    return Problem(path, "constraint", "an object with something in it", "one with only nulls", hint)
+
+
+def unshown(kind: str, media_type: str = "", uri: object = None) -> str:
+    """Stands for a block of a tool's result that the provider has no form for."""
+    details = ", ".join(shorten(str(detail), 200) for detail in (media_type, uri) if detail)
+    return f"[The result has {shorten(kind)} content{f' ({details})' if details else ''} that cannot be shown here.]"
+
+
+def link(name: str, uri: str, description: object) -> str:
+    return f"[Link to {name}: {uri}]" + (f" {description}" if description else "")
 
 
 def already_ran(result: str) -> str:

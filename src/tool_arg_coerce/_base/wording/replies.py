@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from ..display import nearest, show, show_all
+from ..display import show, show_all
+from ..spelling import suggestions
 
 EXPECTED_CALL = "expected a call"
 EXPECTED_NAME = "expected the tool's name"
@@ -12,11 +13,17 @@ EXPECTED_TAG = "expected an argument's tag or the tag that closes the call"
 NOT_A_LITERAL = "a value must be written out, with text in quotes; nothing is evaluated"
 OPEN_STRING = "a string is not closed"
 OPEN_VALUE = "an argument's tag is not closed"
+DAMAGED_TAG = "an argument's tag is damaged or misplaced; open and close each argument with the format's own tags"
+CURLY_QUOTES = "text must be in straight quotes, not curly ones"
+LONE_BACKSLASH = "a backslash in a string has two readings; write a backslash as \\\\, and every line break as \\n"
+UNKNOWN_MARKUP = "its tags or tokens are of no known format; write it as the instructions show"
+BROKEN_OFF = "the reply was broken off"
 OUTSIDE_ARGUMENTS = "an argument stands outside the arguments object"
 DEFINITION = "this is the tool's definition, not values for it"
 UNNAMED_ARGUMENT = "every argument must be given with its name"
 REPEATED_ARGUMENT = "an argument is given both by position and by name"
 SCATTERED_CALLS = "the calls must stand together, with no text between them"
+DENSITY_LIMIT = "fewer calls, values and tags"
 SEVERAL_CALLS = "expected one call, not several"
 
 _SUMMARIES = {
@@ -36,6 +43,8 @@ _ADVICE = {
 
 
 def summary(code: str, reason: str, name: str | None, position: int) -> str:
+    if reason == BROKEN_OFF:
+        return "The reply was broken off before the model had finished."
     place = "" if code == "no_call" else f" (at character {position + 1:,})"
     return _SUMMARIES[code].format(reason=reason, name=show(name)) + place + "."
 
@@ -43,7 +52,7 @@ def summary(code: str, reason: str, name: str | None, position: int) -> str:
 def feedback(code: str, message: str, name: str | None, tools: Sequence[str]) -> str:
     if code == "unknown_tool" and not tools:
         return f"{message} No tools are available, so answer without one."
-    if close := nearest(name, tools, 3):
+    if close := suggestions(name, tools, 3):
         message += f" Did you mean {' or '.join(map(show, close))}?"
     elif tools and code in ("unknown_tool", "no_call"):
         message += f" The tools are {show_all(tools)}."

@@ -6,18 +6,17 @@ from contextlib import suppress
 from ..._base.limits import DEPTH_LIMIT, MAX_DEPTH
 from ..._base.wording import replies
 from ..._rules.literal import ReadError
-from ..calls import NotACall
-from ..cursor import NAME, Cursor, unescape
-from .gemma import read_gemma_arguments
+from ..budget import ATTEMPT, CALL
+from ..cursor import NAME, Cursor, NotACall, unescape
 from .objects import ARGUMENT_KEYS, NAME_KEYS, read_call_object, read_json_arguments
-from .python import KEYWORD, PythonSyntax
+from .python import KEYWORD, PythonSyntax, read_gemma_arguments
 
 JSON_FORMATS = frozenset({"fenced_json", "llama_json"})
 
 _GAP = r"\s{0,200}"
 _QUOTED_NAME = rf"""(?P<around>["'`]?)(?P<name>{NAME})(?P=around)"""
 _BEFORE_OBJECT = rf"(?::\d{{1,9}})?{_GAP}(?:[,:]{_GAP})?(?=\{{|```(?:json)?{_GAP}\{{)"
-# With a space before the bracket only a keyword tells it from "Paris (France)".
+# With a space before its bracket, only a keyword tells a call from prose such as "Paris (France)".
 _BEFORE_ARGUMENTS = r"(?:\(| \((?=\w{1,200} ?=))"
 _PYTHON_CALL = re.compile(_QUOTED_NAME + _BEFORE_ARGUMENTS)
 _GEMMA_CALL = re.compile(rf"call:({NAME})(?=[{{(])")
@@ -30,21 +29,24 @@ _ITEM_END = re.compile(r"\s*(?:[,\])]|```|\Z)|[ \t]*\r?\n")
 # How any of these forms opens.
 OPENING = re.compile(
     r"(?:[\[(][\[(\s]{0,400}(?![\[(\s]))?"
-    rf"""(?:\{{{_GAP}(?:["']|{NAME}[:(])|["'`]?\[?(?:call:)?{NAME}["'`]?(?:{_BEFORE_ARGUMENTS}|{_BEFORE_OBJECT}))"""
+    rf"""(?:\{{{_GAP}(?:["'“‘]|{NAME}[:(])|["'`]?\[?(?:call:)?{NAME}["'`]?(?:{_BEFORE_ARGUMENTS}|{_BEFORE_OBJECT}))"""
 )
 _NAMED_OPENING = re.compile(
     rf"""(?P<list>\[)?[\s\[({{"'`]{{0,400}}(?:call:)?(?P<name>{NAME})"""
     rf"""["'`]?(?: ?\({_GAP}(?:{KEYWORD})?|{_BEFORE_OBJECT})"""
 )
-_NAME_ENTRY = re.compile(rf"""["'](?:{"|".join(NAME_KEYS)})["']{_GAP}:{_GAP}["']({NAME})""")
+_UNCLOSED_CODE = re.compile(r"([^\W\d][\w.]{0,200})\([\w \t,.]{0,200}\n[ \t]{0,200}(?=[^\W\d][\w.]{0,200}\()")
+_NAME_ENTRY = re.compile(rf"""["'“‘](?:{"|".join(NAME_KEYS)})["'”’]{_GAP}:{_GAP}["'“‘]({NAME})""")
 _ARGUMENTS_ENTRY = re.compile(rf"""["']({"|".join(ARGUMENT_KEYS[:2])})["']{_GAP}:""")
 
 
 def read_calls(cursor: Cursor, formats: set[str], *, is_marked: bool = False, depth: int = 0) -> None:
     """Read one call, or one list of them, and add to `formats` those that it is written in."""
+    cursor.budget.spend(CALL)
     start = cursor.position
     if match := cursor.skip(_GEMMA_CALL):
         formats.add("gemma")
+        cursor.begin_call(match[1])
         read_gemma_arguments(cursor, match[1], start)
     elif match := cursor.skip(_PYTHON_CALL):
         formats.add("pythonic" if depth else "plain_call")
@@ -55,7 +57,7 @@ def read_calls(cursor: Cursor, formats: set[str], *, is_marked: bool = False, de
         formats |= JSON_FORMATS
         read_call_object(cursor, is_marked)
     elif (match := cursor.at(_NAME_THEN_OBJECT)) and (is_marked or cursor.tools.find(unescape(match["name"]))):
-        formats |= JSON_FORMATS if depth else {"glm"}
+        formats |= JSON_FORMATS if depth else {"glm", "functionary"}
         cursor.position = match.end()
         read_json_arguments(cursor, unescape(match["name"]), start)
     elif (match := cursor.at(_QUOTED_CALL)) and (depth or match[1] != "`"):
@@ -98,7 +100,7 @@ def _read_quoted_call(cursor: Cursor, quote: str, formats: set[str], depth: int)
         string, is_unclosed = None, error.code == "truncated"
     if string and cursor.at(_ITEM_END):
         with suppress(ReadError):
-            inner = Cursor(string, cursor.tools)
+            inner = Cursor(string, cursor.tools, cursor.budget)
             read_calls(inner, formats, depth=depth)
             while inner.take(",") and inner.peek():
                 read_calls(inner, formats, depth=depth)
@@ -118,9 +120,19 @@ def _read_quoted_call(cursor: Cursor, quote: str, formats: set[str], depth: int)
         raise
 
 
+def skip_unclosed_code(cursor: Cursor) -> None:
+    """Step over lines that open a bracket after a name that is no tool's, and have another such line inside it.
+
+    They cannot be calls, and to find that out by reading each would be slow.
+    """
+    while (line := cursor.at(_UNCLOSED_CODE)) and not cursor.tools.name_for(line[1]):
+        cursor.position = line.end()
+
+
 def was_meant_as_call(cursor: Cursor, start: int) -> bool:
     """Whether unmarked text that could not be read, from `start` to the cursor, is a broken call and not prose."""
     text, tools = cursor.text, cursor.tools
+    cursor.budget.spend(ATTEMPT)
     if opening := _NAMED_OPENING.match(text, start):
         has_keyword = opening["sign"] == "=" and (opening["list"] or not tools.are_given)
         if has_keyword or tools.find(unescape(opening["name"])):

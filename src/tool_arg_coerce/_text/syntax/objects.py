@@ -5,9 +5,10 @@ from typing import Any
 
 from ..._base.wording import replies
 from ..._rules.literal import ReadError, read_literal
-from ..._tree.dialects import is_type_name
-from ..calls import NotACall, WrittenCall
-from ..cursor import Cursor
+from ..._schema.dialects import is_type_name
+from ..._tool.tool import Tool
+from ..budget import CALL, Budget
+from ..cursor import Cursor, NotACall, WrittenCall
 
 NAME_KEYS = (
     *("name", "function", "function_name", "func_name", "func", "tool", "tool_name"),
@@ -22,15 +23,20 @@ _ENVELOPE_KEYS = (
     *("function", "tool_call", "function_call", "functionCall"),
 )
 _BOOKKEEPING_KEYS = frozenset({"id", "type", "index", "call_id", "tool_call_id"})
-# Without a marker or a known name, nothing but these tells a call from data.
+# Without a marker or a known name, only these keys tell a call from data.
 _TELLING_NAME_KEYS = frozenset({"name", "function", "function_name", "tool", "tool_name", "recipient_name"})
 _TELLING_ARGUMENT_KEYS = frozenset({"arguments", "parameters", "args"})
 
-JSON_BODY = re.compile(r"\s*(?:\{|```)")  # how it opens, in a frame that also takes raw text
+JSON_BODY = re.compile(r"\s*(?:\{|```)")  # tells JSON from raw text, in a frame that takes both
 _FENCE_OPENER = re.compile(r"\s*```\w{0,20}")
 _FENCE_CLOSER = re.compile(r"\s*```")
 _SPILLED_ARGUMENT = re.compile(r"""[\s}]*(?:,\s*)?["'][^"'\n]{1,200}["']\s*:""")
-_SECOND_BODY = re.compile(r"""[ \t]*\{\s*["']|\s*<(?:[｜\w]{0,10} ?parameter[ =]|arg_key>)""")
+# The name in a call object, if nothing but the likes of an id comes before it.
+_LEADING_NAME = re.compile(
+    r"""\{\s*(?:"\w{1,20}": ?(?:"[\w-]{0,80}",|\d{1,9},|(?<="function": )\{)\s*){0,4}"""
+    r"""["'](?:tool_)?name["']: ?["']([\w.-]{1,200})["']"""
+)
+_SECOND_BODY = re.compile(r"""[ \t]*\{\s*["']|\s*<(?:[｜\w:]{0,20} ?param(?:eter)?[ =]|[\w|]{0,20}arg_key[:>])""")
 
 
 def read_json_arguments(cursor: Cursor, name: str, start: int) -> None:
@@ -38,6 +44,8 @@ def read_json_arguments(cursor: Cursor, name: str, start: int) -> None:
     fence = cursor.skip(_FENCE_OPENER)
     if cursor.peek() not in ("{", '"', "'"):
         cursor.fail(replies.EXPECTED_ARGUMENTS)
+    cursor.budget.spend(CALL)
+    cursor.begin_call(name)
     value = cursor.read_value()
     refuse_spilled_arguments(cursor)
     refuse_spilled_arguments(cursor, _SECOND_BODY)
@@ -54,6 +62,8 @@ def refuse_spilled_arguments(cursor: Cursor, spill: re.Pattern[str] = _SPILLED_A
 
 def read_call_object(cursor: Cursor, is_marked: bool) -> None:
     start = cursor.position
+    if is_marked and (leading := cursor.at(_LEADING_NAME)):
+        cursor.begin_call(leading[1])
     value = cursor.read_value()
     refuse_spilled_arguments(cursor)
     cursor.calls += _calls_in(value, cursor, start, is_marked)
@@ -75,6 +85,7 @@ def _calls_in(value: Any, cursor: Cursor, start: int, is_marked: bool) -> list[W
                 # The arguments sometimes stand beside the object that holds the name.
                 inner = {**{each: value[each] for each in ARGUMENT_KEYS if each in value}, **inner}
             items = inner if isinstance(inner, list) else [inner]
+            cursor.budget.spend(CALL * len(items))
             return [call for item in items for call in _calls_in(item, cursor, start, is_marked)]
     raise NotACall(replies.EXPECTED_NAME, start)
 
@@ -125,7 +136,7 @@ def _with_arguments(name: str, value: Any, start: int, is_call: bool = True) -> 
         raise ReadError("malformed", replies.EXPECTED_ARGUMENTS, start)
     if value and all(isinstance(each, dict) and "name" in each and _is_schema(each) for each in value):
         raise NotACall(replies.DEFINITION, start)
-    return WrittenCall(name, {}, start, value)
+    return WrittenCall(name, {}, start, value, replies.EXPECTED_ARGUMENTS if value else "")
 
 
 def _checked(call: WrittenCall, whole: dict[str, Any], cursor: Cursor) -> WrittenCall:
@@ -137,6 +148,7 @@ def _checked(call: WrittenCall, whole: dict[str, Any], cursor: Cursor) -> Writte
     schema = schema if isinstance(schema, dict) else arguments
     if schema.get("type") in ("object", "dict") and (isinstance(schema.get("properties"), dict) or len(schema) == 1):
         is_echo = is_described or not (tool and all(map(tool.declares, arguments)))
+        is_echo = is_echo and not (tool and _has_values_for_properties(arguments, tool, cursor.budget))
     elif is_described:
         is_echo = not call.positional and all(_is_schema(each) or is_type_name(each) for each in arguments.values())
     else:
@@ -146,6 +158,21 @@ def _checked(call: WrittenCall, whole: dict[str, Any], cursor: Cursor) -> Writte
     if is_echo:
         raise NotACall(replies.DEFINITION, call.position)
     return call
+
+
+def _has_values_for_properties(arguments: dict[str, Any], tool: Tool, budget: Budget) -> bool:
+    """Whether the model filled in the schema, as in `{"type": "object", "properties": {"port": "Oban"}}`.
+
+    Coercion takes such values out, but only if the tool rejects them as they are. Otherwise it would run without them.
+    """
+    properties = arguments.get("properties")
+    if not isinstance(properties, dict) or not any(map(tool.declares, properties)):
+        return False
+    if any(_is_schema(each) or is_type_name(each) for each in properties.values()):
+        return False
+    budget.spend_on_check(arguments)
+    verdict = tool.check(arguments)
+    return bool(verdict.problems) or "properties" not in verdict.value
 
 
 def _is_schema(value: Any) -> bool:

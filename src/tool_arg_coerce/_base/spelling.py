@@ -1,0 +1,44 @@
+"""Which names to offer a model for one that it got wrong.
+
+A model takes up whatever it is offered, so a name that looks alike and means something else must not be.
+"""
+
+import re
+from collections.abc import Iterable
+
+from .display import nearest
+
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_WORD = re.compile(r"\d+|[^\W\d_]+")
+_NEGATIONS = frozenset({"no", "non", "not", "un", "dont", "never", "without", "skip", "ignore", "exclude", "disable"})
+
+
+def suggestions(name: object, candidates: Iterable[object], count: int = 1) -> list[str]:
+    """The candidates that `name` may be a slip for, the likeliest first."""
+    return [each for each in nearest(name, candidates, count + 4) if _may_be_slip(str(name), each)][:count]
+
+
+def only_looks_alike(name: str, other: str) -> bool:
+    return bool(nearest(name, [other])) and not _may_be_slip(name, other)
+
+
+def _may_be_slip(one: str, other: str) -> bool:
+    """Whether two names differ only by spelling or an added word, unlike `lock` and `unlock`, or `v1` and `v2`."""
+    from difflib import SequenceMatcher
+
+    first, second = _words(one), _words(other)
+    if "".join(first) == "".join(second):
+        return True
+    only_first, only_second = [w for w in first if w not in second], [w for w in second if w not in first]
+    if not only_first or not only_second:
+        # With no word added, they were reordered, and `usd_to_eur` is not `eur_to_usd`.
+        added = only_first or only_second
+        return bool(added) and _NEGATIONS.isdisjoint(added)
+    if any(word.isdigit() for word in only_first + only_second):
+        return False
+    a, b = "".join(only_first), "".join(only_second)
+    return a[0] == b[0] and SequenceMatcher(None, a, b).ratio() >= 0.75
+
+
+def _words(name: str) -> list[str]:
+    return _WORD.findall(_CAMEL_HUMP.sub(" ", name).casefold())

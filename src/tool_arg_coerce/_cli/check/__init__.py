@@ -1,1 +1,0 @@
-"""The `check` subcommand: recorded calls replayed against tool definitions."""

@@ -1,0 +1,197 @@
+"""The commands' flags and help, and the coercion options that they stand for."""
+
+import argparse
+import math
+import os
+import re
+import shutil
+from collections.abc import Sequence
+from typing import Any
+
+from .. import __version__
+from .._base.wording.warnings import WARNING_CODES
+from .._options import Options, check_options
+from .console import CommandError
+
+_ALL_WARNINGS = "all"
+
+_EXAMPLES = """\
+examples:
+  tool-arg-coerce check --tools tools.json calls.jsonl
+  tool-arg-coerce report log.jsonl --html report.html
+  tool-arg-coerce proxy --log log.jsonl -- python server.py
+
+Each command has its own --help."""
+
+_CHECK = """\
+Replay recorded calls against tool definitions, and show what would be converted,
+refused or warned of. No tool is run. A record is a call, a message, a response or
+a whole conversation in any provider's shape, or a model's reply as text."""
+
+_CHECK_EXAMPLES = """\
+examples:
+  tool-arg-coerce check --tools tools.json calls.jsonl
+  tool-arg-coerce check --tools tools.json --strict delete_order --quiet calls.jsonl
+  tool-arg-coerce check --tools tools.json --disable inferred --refuse calls.jsonl
+  tool-arg-coerce check --tools tools.json --json calls.jsonl > checked.jsonl
+  echo "search(limit='5')" | tool-arg-coerce check --tools tools.json -
+
+A broken line is skipped and named on standard error.
+
+exit codes:
+  0  no call was refused
+  1  a call was refused
+  2  a wrong option, tools or a file that cannot be read, or no call was found"""
+
+_REPORT = "Print rates, refusals and drift for each tool and field, from what JsonlLog or the proxy wrote."
+
+_REPORT_EXAMPLES = """\
+examples:
+  tool-arg-coerce report log.jsonl
+  tool-arg-coerce report logs/*.jsonl* --html report.html
+  tool-arg-coerce report log.jsonl --label model=small --json
+  tail -n 5000 log.jsonl | tool-arg-coerce report - --fail-on-drift
+
+A broken line is skipped and named on standard error.
+
+exit codes:
+  0  reported
+  1  drift was found, with --fail-on-drift
+  2  a wrong option, a file that cannot be read, or no line that is a call
+  3  lines in a newer log format were left out: upgrade to read them"""
+
+_PROXY = """\
+Run an MCP server over stdio, and coerce the arguments of its tool calls.
+Put this in the client's configuration in place of the server's own command."""
+
+_PROXY_EXAMPLES = """\
+examples:
+  tool-arg-coerce proxy -- npx -y @modelcontextprotocol/server-memory
+  tool-arg-coerce proxy --strict git_reset --strict git_commit -- uvx mcp-server-git
+  tool-arg-coerce proxy --disable inferred --refuse markup,escape -- python server.py
+  tool-arg-coerce proxy --observe --log calls.jsonl -- python server.py
+
+A call to a strict tool is also refused when it cannot be checked.
+
+The exit code is the server's; 2 for a wrong option, 126 if the command cannot be
+run, and 127 if it is not found."""
+
+
+def parse_flags(argv: Sequence[str]) -> argparse.Namespace:
+    # Left alone, argparse would take whatever follows a bare --refuse for its codes, even a file or a command.
+    explicit = [
+        f"--refuse={_ALL_WARNINGS}" if word == "--refuse" and not _are_codes(following) else word
+        for word, following in zip(argv, [*argv[1:], ""], strict=False)
+    ]
+    parser = build_parser()
+    flags = parser.parse_args(explicit)
+    if flags.command == "proxy":
+        server = list(argv[len(argv) - len(flags.server) :])  # as typed, since it may have a --refuse of its own
+        flags.server = server[1:] if server[:1] == ["--"] else server
+        if not flags.server:
+            parser.error("give the server's command after --")
+    return flags
+
+
+def coercion_options(flags: argparse.Namespace) -> Options:
+    """The options for every tool. Raises CommandError for an unknown rule or warning code."""
+    codes = {code.strip() for listed in flags.refuse for code in listed.split(",")}
+    options: Options = {
+        "rules": dict.fromkeys(flags.enable, True) | dict.fromkeys(flags.disable, False),
+        "refuse": (codes - {_ALL_WARNINGS}) | WARNING_CODES if _ALL_WARNINGS in codes else codes,
+        "extra": flags.extra,
+    }
+    try:
+        check_options(options)
+    except ValueError as error:
+        raise CommandError(str(error)) from None
+    return options
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="tool-arg-coerce",
+        description="Coerce, check and count the arguments that language models send to tools.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", dest="command", required=True)
+
+    def command(name: str, summary: str, description: str, examples: str) -> argparse.ArgumentParser:
+        return commands.add_parser(
+            name, help=summary, description=description, epilog=examples, formatter_class=parser.formatter_class
+        )
+
+    _add_check_flags(command("check", "replay recorded calls against tool definitions", _CHECK, _CHECK_EXAMPLES))
+    _add_report_flags(command("report", "print rates, refusals and drift from logs", _REPORT, _REPORT_EXAMPLES))
+    _add_proxy_flags(command("proxy", "coerce tool calls on their way to an MCP server", _PROXY, _PROXY_EXAMPLES))
+    return parser
+
+
+def _add_check_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("calls", nargs="+", metavar="CALLS", help="JSON lines or a JSON array, or - for standard input")
+    add("--tools", required=True, metavar="TOOLS", help="a JSON file of tool definitions, in any provider's shape")
+    add("--text", action="store_true", help="read each file as one reply of a model, not as records")
+    add("--json", action="store_true", help="print a line of JSON for each call, and one for the summary")
+    add("--quiet", action="store_true", help="print only the summary")
+    _add_coercion_flags(parser)
+
+
+def _add_report_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("logs", nargs="+", metavar="LOG", help="a log, plain or gzipped, or - for standard input")
+    add("--html", metavar="FILE", help="also write a page with each field's rate over time")
+    add("--json", action="store_true", help="print the report as one JSON object")
+    add("--label", **_repeatable("NAME=VALUE", "count only calls with this label"), type=_label)
+    add("--fail-on-drift", action="store_true", help="exit with 1 if there is drift")
+
+
+def _add_proxy_flags(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [OPTION]... -- COMMAND..."
+    add = parser.add_argument
+    add("--log", metavar="FILE", help="append a line per call, without values, for the report command")
+    add("--observe", action="store_true", help="forward every call as sent, and only record")
+    add("--list-timeout", type=_seconds, default=10, metavar="SECONDS", help="for the server's tool list (default: 10)")
+    add("server", nargs=argparse.REMAINDER, metavar="COMMAND", help="the server and its arguments")
+    _add_coercion_flags(parser)
+
+
+def _add_coercion_flags(parser: argparse.ArgumentParser) -> None:
+    """The flags that `check` and the proxy share, so that they can be tried on recorded calls."""
+    add = parser.add_argument_group("coercion options").add_argument
+    add("--strict", **_repeatable("TOOL", "convert nothing for this tool"))
+    add("--enable", **_repeatable("RULE", "switch a rule on, such as rename or fuzzy_enums"))
+    add("--disable", **_repeatable("RULE", "switch a rule off, such as comma_list, or inferred for all that infer"))
+    add("--extra", choices=("allow", "drop", "forbid"), default="allow", help="what to do with undeclared keys")
+    refuse = f"refuse a call that gets a warning: any, or one of these codes: {', '.join(sorted(WARNING_CODES))}"
+    add("--refuse", **_repeatable("CODE,...", refuse), nargs="?", const=_ALL_WARNINGS)
+
+
+def _repeatable(metavar: str, summary: str) -> dict[str, Any]:
+    return {"action": "append", "default": [], "metavar": metavar, "help": f"{summary}; may be repeated"}
+
+
+def _are_codes(word: str) -> bool:
+    """Whether the word after `--refuse` is its value. One that is no file or command is, so that a typo is reported."""
+    if word in WARNING_CODES or word == _ALL_WARNINGS:
+        return True
+    return bool(re.fullmatch(r"[a-z][a-z_, -]*", word)) and not (os.path.exists(word) or shutil.which(word))
+
+
+def _label(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, got {text!r}")
+    return name, value
+
+
+def _seconds(text: str) -> float:
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not 0 < seconds <= 3600:
+        raise argparse.ArgumentTypeError(f"expected a number of seconds above 0 and up to 3600, got {text!r}")
+    return seconds

@@ -1,1 +1,0 @@
-"""The `report` subcommand: rates, refusals and drift from logs."""

@@ -1,0 +1,152 @@
+"""Finding tool definitions and calls in recorded traffic, whichever provider it is from."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from .._base.display import show
+from .._base.errors import SchemaError
+from .._base.limits import MAX_DEPTH
+from .._providers import ToolCall, read_calls, stop_reason
+from .._providers.replies import ended_with, is_broken_off, message_of
+from .._providers.wire import as_list, field, text_of
+from .._schema.targets import Definition, read_definition
+from .._text.errors import ParseError
+from .._text.parsing import parse_tool_calls
+from .._tool.tool import Tool
+from .._tool.toolset import ToolSet
+from .console import CommandError, Console
+from .records import Broken, RecordReader
+from .sources import read_text, source_name
+
+# The keys under which requests, and MCP's answer to `tools/list`, hold their tools.
+_TOOL_HOLDERS = ("tools", "functions", "functionDeclarations", "function_declarations", "toolConfig", "result")
+_MAX_NESTING = 8
+
+
+def read_schemas(path: str, console: Console) -> tuple[dict[str, Any], set[str]]:
+    """The schemas by name, and the names of a provider's built-in tools, which have none.
+
+    Any fault ends the command, since the calls of a skipped tool would be reported as refused.
+    """
+    built_in: set[str] = set()
+    schemas: dict[str, Any] = {}
+    for line, record in RecordReader(read_text(path, console)):
+        place = f"{source_name(path)}: line {line}"
+        try:
+            if type(record) is Broken:
+                raise SchemaError(record.reason)
+            for found in _definitions(record, 0):
+                if isinstance(found, str):
+                    console.warn(f"{place}: the tool {show(found)} has no schema, so its calls are not checked")
+                    built_in.add(found)
+                elif schemas.setdefault(found.name, found.schema) != found.schema:
+                    raise SchemaError(f"two different tools are named {show(found.name)}")
+        except SchemaError as error:
+            raise CommandError(f"{place}: {error}") from None
+    if not schemas:
+        raise CommandError(f"{source_name(path)} has no tool definitions")
+    return schemas, built_in
+
+
+def _definitions(data: Any, depth: int) -> Iterator[Definition | str]:
+    """A provider's built-in tool comes as its name alone."""
+    inner = _held_by(data)
+    if inner is not None and depth < _MAX_NESTING:
+        for each in inner:
+            yield from _definitions(each, depth + 1)
+    elif definition := read_definition(data):
+        yield definition
+    elif not isinstance(data, dict) or "properties" in data or data.get("type") == "object":
+        raise SchemaError(f"expected a tool definition with a name and a schema, got {show(data)}")
+    elif isinstance(data.get("type"), str) and data.keys().isdisjoint(("function", "input", "arguments")):
+        yield data["name"] if isinstance(data.get("name"), str) else data["type"]
+    elif all(isinstance(schema, dict) for schema in data.values()):
+        for name, schema in data.items():
+            known = read_definition(schema) or read_definition({"name": name, "parameters": schema})
+            yield Definition(name, known.schema if known else schema)
+    else:
+        raise SchemaError(f"expected a tool definition, a list of them or a map of names to schemas, got {show(data)}")
+
+
+def _held_by(data: Any) -> list[Any] | None:
+    if isinstance(data, list):
+        return data
+    for key in _TOOL_HOLDERS if isinstance(data, dict) else ():
+        held = data.get(key)
+        if isinstance(held, list) or (isinstance(held, dict) and isinstance(held.get("tools"), list)):
+            return [held]
+    return None
+
+
+Found = list[ToolCall | ParseError]
+
+# The keys under which requests, batch results and data sets keep what the model said.
+_REPLY_HOLDERS = ("messages", "contents", "response", "body", "completion", "text")
+_ITEMS_WITHOUT_CALLS = ("reasoning", "thinking", "function_call_output", "tool_result", "server_tool_use")
+
+
+class Unrecognized(Exception):
+    """The message says why the record is skipped."""
+
+
+def calls_in(record: Any, tools: ToolSet[Tool]) -> Found:
+    """The calls in a record; a plain answer or a user's message has none. Raises Unrecognized if it is no traffic."""
+    if type(record) is Broken:
+        return _in_bare_line(record, tools)
+    found = _in_record(record, tools, 0)
+    if found is None:  # The JSON that a model writes as text has more spellings than any provider's.
+        found = _whole_calls(_in_text(json.dumps(record, ensure_ascii=False), tools))
+        if not found:
+            raise Unrecognized("not a call, a message or a response in a known shape")
+    return found
+
+
+def _in_record(record: Any, tools: ToolSet[Tool], depth: int) -> Found | None:
+    """None if the shape is unknown. A provider's own calls count first, then calls in its text, then those inside."""
+    if isinstance(record, str):
+        return _in_text(record, tools)
+    if not isinstance(record, dict) or depth > MAX_DEPTH:
+        return None
+    role = record.get("role")
+    if role not in (None, "assistant", "model"):
+        return []
+    if calls := read_calls(record):
+        return list(calls)
+    message = message_of(record)
+    is_message = role is not None or message is not record
+    entries = [each if isinstance(each, dict) else {"text": each} for each in as_list(message)] if is_message else []
+    found = _in_text(text_of(entries), tools)
+    if not found:
+        inner = [_in_record(each, tools, depth + 1) for each in as_list(field(record, *_REPLY_HOLDERS))]
+        is_known = is_message or "jsonrpc" in record or record.get("type") in _ITEMS_WITHOUT_CALLS
+        if not is_known and all(each is None for each in inner):
+            return None
+        found = [call for each in inner for call in each or ()]
+    reason = stop_reason(record)
+    if not is_broken_off(reason) or field(record, "messages", "contents"):  # that reason fits only the last turn
+        return found
+    return [ended_with(reason, each) if isinstance(each, ToolCall) else each for each in found]
+
+
+def _in_bare_line(line: Broken, tools: ToolSet[Tool]) -> Found:
+    """A line that is not JSON may be a call as the model wrote it. A cut record is not searched for one."""
+    found = [] if line.text.startswith(('{"', '"')) else _in_text(line.text, tools)
+    if not _whole_calls(found):
+        advice = "; if the file is one reply over several lines, use --text" if found else ""
+        raise Unrecognized(line.reason + advice)
+    return found
+
+
+def _whole_calls(found: Found) -> Found:
+    return [] if any(isinstance(each, ParseError) for each in found) else found
+
+
+def _in_text(text: str, tools: ToolSet[Tool]) -> Found:
+    errors: Found = []
+    try:
+        calls = parse_tool_calls(text, tools, coerce=False) if text else []
+    except ParseError as error:
+        calls = error.calls
+        errors = [ToolCall("text", error._name or "", None) if error.code == "unknown_tool" else error]
+    return [*(ToolCall("text", call["name"], call["args"]) for call in calls), *errors]

@@ -1,0 +1,5 @@
+"""A shape is all that the nodes say about one place in a value.
+
+Each brings its before-validator (`coerce`), its strict core schema (`core_schema`) and its reasons to refuse
+(`find_faults`).
+"""

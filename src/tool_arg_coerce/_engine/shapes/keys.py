@@ -1,0 +1,198 @@
+"""What an object makes of a key that it does not declare: rename it, nest it, drop it, refuse it, or warn of it."""
+
+import re
+from bisect import bisect
+from collections import Counter
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from ..._base.display import Path, fold_name, nearest, show
+from ..._base.lazy import lazy, lazy_pattern
+from ..._base.limits import MAX_DEPTH
+from ..._base.values import ABSENT
+from ..._rules import envelopes
+from ..._rules.leaks import markup_in_key
+from .arrays import Array
+from .base import Shape
+from .run import Run
+
+if TYPE_CHECKING:
+    from .objects import Object
+
+_STEP = r"""\.([^.\[\]]+)|\[["']?([^"'\[\]]+)["']?\]"""
+_FLATTENED_KEY = lazy_pattern(rf"([^.\[\]]+)((?:{_STEP})+)")
+_INDEX = lazy_pattern("0|[1-9][0-9]{0,8}")
+# How many names on either side of a key, in sorted order, are compared with it.
+_NEIGHBOURS = 4
+
+
+class Keys:
+    """The undeclared keys of one object. `entries` is always the whole object, as it was sent."""
+
+    def __init__(self, shape: "Object") -> None:
+        self._shape = shape
+        self._settings = shape.settings
+        place = shape.spec.place
+        own_fields = [node.field_keys for node in shape.nodes if node.field_keys is not None and node.ignores_keys]
+        # The result of a call keeps the undeclared keys at its top, unless a framework builds it.
+        is_result = place.position == "arguments" and not shape.plan.is_hosted
+        may_be_read = is_result or any(node.shows_all_keys for node in shape.nodes)
+        # Whether pydantic builds this object, and would lose undeclared keys in silence.
+        self.are_ignored = bool(own_fields) and place.loses_keys and not may_be_read
+        # Whether undeclared keys cannot reach the tool although the schema takes them, and no validator may read them.
+        self.are_lost = self._settings.extra != "allow" or (self.are_ignored and not place.validated)
+        self._field_keys = {
+            *shape.declared,
+            *(key for fields in own_fields for keys in fields.values() for key in keys),
+        }
+
+    @lazy
+    def are_fixed(self) -> bool:
+        """Whether this is a record of fields, and not a map whose keys are data."""
+        nodes = self._shape.surroundings
+        if any(node.map_values for node in nodes):
+            return False
+        # At the top, `"properties": {}` is a tool without parameters. Further down it is a free-form object.
+        return any(
+            node.is_closed or node.properties or (self._shape.is_top and node.properties == {}) for node in nodes
+        )
+
+    def is_dropped(self, key: Any, entries: Mapping[str, Any]) -> bool:
+        """Whether `extra="drop"` removes the key, or a model would ignore it. One that is to be refused stays."""
+        if self.is_extra(key, "drop"):
+            suspicion = self._settings.refuse and self.suspicion(key, entries)
+            return not suspicion or suspicion[0] not in self._settings.refuse
+        return self._is_ignored(key) and not self.is_extra(key, "forbid") and not self.is_misnamed(key, entries)
+
+    def is_misnamed(self, key: Any, entries: Mapping[str, Any]) -> bool:
+        """Whether a model would ignore a key that was plainly meant for it."""
+        if not self._is_ignored(key):
+            return False
+        # With no other key, a filter would be left to match everything.
+        is_all_lost = entries.keys().isdisjoint(self._field_keys) and not self._shape.is_top
+        if is_all_lost and (self._shape.strict or envelopes.has_fields(entries[key], self._shape.knows)):
+            return True
+        return self.suspicion(key, entries) is not None
+
+    def is_extra(self, key: object, policy: str) -> bool:
+        """Whether the option `extra` has this value, and applies to the key."""
+        return self._settings.extra == policy and self.are_fixed and not self._shape.knows(key)
+
+    def _is_ignored(self, key: object) -> bool:
+        return self.are_ignored and key not in self._field_keys
+
+    def renames(self, entries: Mapping[str, Any], run: Run) -> dict[str, str]:
+        """The declared name for each key that is to be renamed."""
+        shape, given = self._shape, self._settings.renames
+        if "rename" not in self._settings.rules:
+            return {}
+        if given is None:
+            undeclared = (key for key in entries if isinstance(key, str) and not shape.knows(key))
+            found = {key: self._by_spelling.get(fold_name(key)) for key in undeclared}
+            names = {key: name for key, name in found.items() if name and shape.child(name).allows("rename", run)}
+        else:
+            declared = ((key, name) for key, name in given.items() if name in shape.declared and not shape.knows(key))
+            names = {key: name for key, name in declared if key in entries}
+        names.update({key: name for key, name in self._settings.own_renames.items() if key in entries})
+        claims = Counter(names.values())
+        return {key: name for key, name in names.items() if claims[name] == 1 and name not in entries}
+
+    @lazy
+    def _by_spelling(self) -> dict[str, str]:
+        counts = Counter(map(fold_name, self._shape.declared))
+        return {fold_name(key): key for key in self._shape.declared if counts[fold_name(key)] == 1}
+
+    def nested(self, entries: Mapping[str, Any], run: Run) -> Any:
+        """The rule `nest_keys`: the object with keys such as `stops[0].port` moved to their paths, or ABSENT."""
+        shape = self._shape
+        flattened = {key: steps for key in entries if (steps := self._steps_of(key))}
+        if not flattened or not all(shape.child(steps[0]).allows("nest_keys", run) for steps in flattened.values()):
+            return ABSENT
+        # An open schema may take such keys as they are. A fault elsewhere in the object must not change that, so they
+        # are nested only if they are forbidden, or leave a required key missing.
+        required = {key for node in shape.surroundings for key in node.required}
+        is_at_fault = any(steps[0] in required or shape.child(key).is_forbidden for key, steps in flattened.items())
+        if not (self.are_lost or (is_at_fault and not shape.accepts(entries, run, 0))):
+            return ABSENT
+        paths = [_path_through(shape, flattened[key]) if key in flattened else (key,) for key in entries]
+        return envelopes.nest_keys(list(zip(paths, entries.values(), strict=True))) if all(paths) else ABSENT
+
+    def _steps_of(self, key: object) -> list[str] | None:
+        """The steps of an undeclared key that is written as a path into a declared array or object."""
+        match = _FLATTENED_KEY.fullmatch(key) if isinstance(key, str) and len(key) < 1000 else None
+        if match is None or match[1] not in self._shape.declared or self._shape.knows(key):
+            return None
+        head = self._shape.child(match[1])
+        steps = [match[1], *map("".join, re.findall(_STEP, match[2]))]
+        return steps if (head.fits("object") or head.fits("array")) and len(steps) < MAX_DEPTH else None
+
+    def suspicion(self, key: Any, entries: Mapping[str, Any]) -> tuple[str, str] | None:
+        """The code and detail of the warning for a key, if it is undeclared and was probably meant as another."""
+        shape = self._shape
+        if key in self._field_keys or not isinstance(key, str) or not (shape.declared or self.are_fixed):
+            return None
+        if shape.knows(key) and not self.are_ignored:
+            return None
+        if key == "properties" and envelopes.is_echo(entries, shape.knows):
+            return "echoed_schema", ""
+        if self.are_fixed and envelopes.holds_fields(key, entries.get(key), shape.knows):
+            return "envelope", ""
+        if self.are_fixed and (markup := markup_in_key(key)):
+            return "markup", "(not shown)" if shape.spec.place.secret else show(markup)
+        if steps := self._steps_of(key):
+            return "flattened_key", show(steps[0])
+        meant = self._meant_by(key, entries)
+        return ("near_key", show(meant)) if meant else None
+
+    def _meant_by(self, key: str, entries: Mapping[str, Any]) -> str | None:
+        """The key of an unsent field that this one is near to.
+
+        Comparing each key with each field would be quadratic. A slip leaves the start or the end of a name intact,
+        so only the key's neighbours are compared, among the names sorted forwards and backwards.
+        """
+        folded = fold_name(key)
+        forwards, backwards = self._sorted_names
+        close = _around(folded, forwards) + [name[::-1] for name in _around(folded[::-1], backwards)]
+        unsent = [name for name in close if entries.keys().isdisjoint(self._fields[name])]
+        return next((self._fields[name][0] for name in nearest(key, unsent)), None)
+
+    @lazy
+    def _fields(self) -> dict[str, tuple[str, ...]]:
+        """For each folded name of a field, in Python or in JSON, the keys that it may be sent as."""
+        shape = self._shape
+        fields = {key: (key,) for key in shape.declared if not shape.child(key).is_forbidden}
+        groups = reversed(shape.location.alias_groups())
+        aliased = {each: keys for name, keys in groups if keys and shape.knows(keys[0]) for each in (name, *keys)}
+        return {fold_name(name): keys for name, keys in (fields | aliased).items()}
+
+    @lazy
+    def _sorted_names(self) -> tuple[list[str], list[str]]:
+        return sorted(self._fields), sorted(name[::-1] for name in self._fields)
+
+
+def _around(name: str, names: list[str]) -> list[str]:
+    middle = bisect(names, name)
+    return names if len(names) <= 2 * _NEIGHBOURS else names[max(middle - _NEIGHBOURS, 0) : middle + _NEIGHBOURS]
+
+
+def _path_through(root: Shape, steps: list[str]) -> Path:
+    """The steps as a path that the schema has, with positions as integers. Empty if it has none, or more than one."""
+    from .objects import Object
+
+    path: list[str | int] = []
+    shapes = [root]
+    for step in steps:
+        branches = [branch for shape in shapes for branch in shape.branches]
+        is_last = len(path) == len(steps) - 1
+        items = [each.item(int(step)) for each in branches if isinstance(each, Array) and _INDEX.fullmatch(step)]
+        # A key of a map may itself have a dot in it, so it is trusted only as the last step.
+        fields = [
+            each.child(step)
+            for each in branches
+            if isinstance(each, Object) and (each.knows(step) or (is_last and not each.keys.are_fixed))
+        ]
+        if bool(items) == bool(fields):
+            return ()
+        path.append(int(step) if items else step)
+        shapes = list(dict.fromkeys(items or fields))
+    return tuple(path)

@@ -1,0 +1,95 @@
+"""Giving untyped text its declared type. This is no conversion: the text had no other type to begin with."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from .._base.limits import TooDeep
+from .._base.values import ABSENT, NUMBER_KINDS, EmptyElement, UntypedText, kind_of
+from .._rules.table import RULES, SPELLED
+from .shapes.base import Shape
+from .shapes.objects import Object
+from .shapes.run import Run
+
+# Not `quoted_value`: with quotes the model itself says that a value is text, so to read it otherwise is a conversion.
+_SPELLED_RULES = [
+    rule for rule in RULES.values() if rule.rank == SPELLED and rule.sources == "string" and not rule.tentative
+]
+
+
+def read_untyped(value: Any, shapes: Sequence[Shape]) -> Any:
+    """The value with every `UntypedText` in it read as one of the shapes. All else is as it was sent."""
+    if isinstance(value, UntypedText):
+        return _read_text(value, shapes)
+    if isinstance(value, dict | list):
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            if isinstance(item, UntypedText) or _holds_untyped(item):
+                value[step] = read_untyped(item, shapes_within(shapes, step))
+    return value
+
+
+def _holds_untyped(value: Any) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_holds_untyped, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, UntypedText)
+
+
+def shapes_within(shapes: Sequence[Shape], step: str | int) -> list[Shape]:
+    """The shapes that may apply at a key or an index."""
+    found = []
+    for branch in (each for shape in shapes for each in shape.branches):
+        if isinstance(branch, Object) and isinstance(step, str):
+            found.append(branch.child(step))
+        else:
+            for node in branch.surroundings:
+                inner = node.for_key(step) if isinstance(step, str) else filter(None, [node.for_index(step)])
+                found += [branch.plan.child(branch, [each], "field") for each in inner]
+    return [shape for shape in dict.fromkeys(found) if shape.kinds]
+
+
+def _read_text(untyped: UntypedText, shapes: Sequence[Shape]) -> Any:
+    text, hint = str(untyped), untyped.hint
+    if hint is None and not any(shape.has_word(text) for shape in shapes):
+        return None
+    if hint is not ABSENT and (not shapes or any(shape.fits(kind_of(hint)) for shape in shapes)):
+        return hint
+    if not shapes or _is_valid(text, shapes):
+        return text
+    readings = [each for shape in shapes for each in _readings(untyped, shape) if each is not ABSENT]
+    # A reading that is of the right type but invalid is still taken, so that it is refused for its real fault.
+    reading = next((each for each in readings if _is_valid(each, shapes)), readings[0] if readings else text)
+    # A user's before-validator may give the spelling a meaning: "12.00" as dollars is not 12, nor is "02134" 2134.
+    is_respelled = kind_of(reading) in NUMBER_KINDS and str(reading) != text.strip()
+    return text if is_respelled and any(map(_has_validator, shapes)) else reading
+
+
+def _has_validator(shape: Shape) -> bool:
+    branches = (shape, *shape.branches)
+    return any(each.spec.place.validated or any(node.validators for node in each.surroundings) for each in branches)
+
+
+def _readings(untyped: UntypedText, shape: Shape) -> Iterator[Any]:
+    text = str(untyped)
+    if text.lstrip().startswith(('"', "'")):
+        return
+    for branch in shape.branches:
+        for kind in branch.kinds:
+            if isinstance(untyped, EmptyElement) and kind in ("array", "object"):
+                yield [] if kind == "array" else {}
+            for rule in _SPELLED_RULES:
+                if kind in rule.targets.split():
+                    yield rule.convert(text, _Wanted(branch, kind))  # type: ignore[misc,arg-type]
+
+
+class _Wanted:
+    """The part of the rules' `Target` that the spelled ones ask for, which not every shape has."""
+
+    def __init__(self, shape: Shape, kind: str) -> None:
+        self.kind, self.is_whole_reply = kind, False
+        self.has_word = shape.has_word
+
+
+def _is_valid(value: Any, shapes: Sequence[Shape]) -> bool:
+    try:
+        return any(shape.accepts(value, Run(), 0) for shape in shapes)
+    except (TooDeep, RecursionError):
+        return False

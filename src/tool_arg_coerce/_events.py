@@ -1,0 +1,55 @@
+"""Telling hooks and the log about a call."""
+
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+from ._base.display import shorten
+from ._base.records import CallEvent, Coercion, Problem
+from ._options import hooks_of
+
+if TYPE_CHECKING:
+    from logging import Logger
+
+DEBUG = 10  # `logging.DEBUG`
+
+
+class Reporter:
+    """The hooks and labels of one set of options."""
+
+    __slots__ = ("hooks", "is_logging", "labels")
+
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        self.hooks = hooks_of(options)
+        self.labels = MappingProxyType(dict(options.get("labels") or ()))
+        self.is_logging: Callable[[int], bool] = _logger().isEnabledFor if "logging" in sys.modules else _is_logging
+
+    def report(self, tool: str | None, coercions: Sequence[Coercion], problems: Iterable[Problem] = ()) -> None:
+        if coercions and self.is_logging(DEBUG):
+            for each in coercions:
+                place = shorten(each.key, 200)
+                _logger().debug(
+                    "%s: %s: %s to %s (%s)", shorten(tool or "call"), place, each.from_type, each.to_type, each.rule
+                )
+        if not self.hooks:
+            return
+        event = CallEvent(tool, tuple(coercions), tuple(problems), self.labels)
+        for hook in self.hooks:
+            try:
+                hook(event)
+            except Exception:
+                _logger().exception("An on_call hook raised; the call goes on")
+
+
+def _is_logging(level: int) -> bool:
+    """A program that has not imported `logging` cannot have switched it on."""
+    return "logging" in sys.modules and _logger().isEnabledFor(level)
+
+
+@cache
+def _logger() -> "Logger":
+    from ._base.log import logger
+
+    return logger

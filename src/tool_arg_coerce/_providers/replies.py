@@ -1,0 +1,129 @@
+"""Reading a reply in any provider's shape: its message, its calls, why it ended, and whether its calls may run."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from .._base.display import show
+from .._base.records import Problem
+from .._base.wording import dispatch as words
+from .base import Ending, ToolCall
+from .registry import PROVIDERS
+from .wire import as_list, blocks_of, decoded, field, listed_calls, members
+
+_ENDINGS = {
+    reason: ending
+    for provider in PROVIDERS.values()
+    for ending, reasons in provider.stop_reasons.items()
+    for reason in reasons.split()
+}
+# What shows that something is a Gemini response, even if it has no candidates.
+_GEMINI_KEYS = frozenset({"promptFeedback", "prompt_feedback", "usageMetadata"})
+# "MAX_TOKENS", "FinishReason.MAX_TOKENS" from a logged enum, or "lengthlength" from LangChain's joining of chunks.
+_SPELLING = re.compile(r"(?:\w+\.)?(\w+?)\1*")
+
+
+def read_call(item: Any) -> ToolCall | None:
+    """One call in any provider's shape, or None if this is something else, such as a text block or a message."""
+    if type(item) is dict and item.keys() == {"name", "args"}:  # a shortcut, since its provider is tried last
+        return PROVIDERS["text"].read_call(item)
+    if field(item, "role") is None:
+        for provider in PROVIDERS.values():
+            if call := provider.read_call(item):
+                return call if call.status is None else ended_with(call.status, call)
+    return None
+
+
+def read_calls(reply: Any) -> list[ToolCall]:
+    """The calls in a whole response, an assistant message, a list of blocks or items, or a single call.
+
+    Of several choices or candidates, the first is read. Text is not searched for calls.
+    """
+    reason = stop_reason(reply)
+    return [ended_with(reason, call) for _, call in find_calls(message_of(reply))]
+
+
+def find_calls(message: Any) -> Iterator[tuple[Any, ToolCall]]:
+    """Each call in a message or a list of items, paired with the block that it was read from."""
+    for item in as_list(message):
+        if call := read_call(item):
+            yield item, call
+            continue
+        # A gateway may repeat its `tool_calls` as blocks.
+        for block in listed_calls(item) or blocks_of(item):
+            if call := read_call(block):
+                yield block, call
+
+
+def message_of(reply: Any) -> Any:
+    """The message or the items in a whole response, or None if it has none. Anything else comes back as it is."""
+    choice = _first_choice(reply)
+    if field(choice, "role", "tool_calls") is not None or read_call(choice):
+        return choice
+    inner = field(choice, "message", "output", "content")
+    if inner is None and choice is not reply:
+        inner = field(choice, "text")  # a completion has text in place of a message
+    if inner is not None:
+        return field(inner, "message") or inner
+    is_response = choice is not reply or stop_reason(reply) is not None or not _GEMINI_KEYS.isdisjoint(members(reply))
+    return None if is_response and field(choice, "delta") is None else choice  # a stream's chunk is no response
+
+
+def stop_reason(reply: Any) -> Any:
+    """Why a response ended, or None if it does not say. LangChain's messages and their metadata are read too."""
+    choice = _first_choice(reply)
+    if read_call(choice):  # the status or the error beside a logged call is about its tool
+        return field(choice, "finish_reason", "stop_reason")
+    places = filter(None, (choice, field(choice, "response_metadata"), field(choice, "message")))
+    found = (
+        reason for place in places for provider in PROVIDERS.values() for reason in provider.reasons_in(reply, place)
+    )
+    # A response may say it in several places. One that is known to be bad wins, then one that is known to be good.
+    ranks = {"finished": 1, "unknown": 2}
+    given = [reason for reason in found if reason is not None and reason != ""]
+    return min(given, key=lambda reason: ranks.get(ending_of(reason), 0), default=None)
+
+
+def ending_of(reason: Any) -> Ending:
+    """What a stop reason means, in any provider's or framework's spelling. No reason at all counts as finished."""
+    spelled = "" if reason is None else _spelled(reason)
+    found = _SPELLING.fullmatch(spelled.lower())
+    return _ENDINGS.get(found[1], "unknown") if found else "unknown" if spelled else "finished"
+
+
+def announces_calls(reason: Any) -> bool:
+    return _spelled(reason).lower() in ("tool_use", "tool_calls", "tool_call", "function_call")
+
+
+def is_broken_off(reason: Any) -> bool:
+    """Whether a stop reason is known to mean that the model did not finish."""
+    return ending_of(reason) not in ("finished", "unknown")
+
+
+def stop_problem(reason: Any, arguments: Any = None) -> Problem | None:
+    """Why a call may not run, given its reply's stop reason and its arguments as they were sent. None if it may.
+
+    SDKs and gateways complete the JSON of a call that was broken off, so parsed arguments always look whole. Under a
+    reason that we do not know, only the text of an object with something in it shows that the model finished.
+    """
+    ending = ending_of(reason)
+    value = decoded(arguments) if ending == "unknown" and isinstance(arguments, str) else None
+    if ending == "finished" or (isinstance(value, dict) and value):
+        return None
+    return words.cut_call() if ending == "truncated" else words.broken_off_call(_spelled(reason))
+
+
+def ended_with(reason: Any, call: ToolCall) -> ToolCall:
+    """The call, with its problem if it may not run under this stop reason."""
+    problem = stop_problem(reason, call.arguments)
+    return call._replace(problem=problem) if problem else call
+
+
+def _spelled(reason: Any) -> str:
+    reason = getattr(reason, "name", reason)  # an SDK's enum
+    return reason[:100].strip() if isinstance(reason, str) else show(reason)
+
+
+def _first_choice(reply: Any) -> Any:
+    alternatives = field(reply, "choices", "candidates")
+    return reply if alternatives is None else next(iter(as_list(alternatives)), None)

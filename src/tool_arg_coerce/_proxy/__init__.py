@@ -1,0 +1,1 @@
+"""A relay between an MCP client and a stdio server that coerces the arguments of tool calls."""

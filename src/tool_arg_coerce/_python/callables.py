@@ -1,0 +1,112 @@
+"""What lies under a callable's wrappers, and the one marker that this package leaves on a function."""
+
+import functools
+import inspect
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from .._options import Options
+
+_MARKERS = "__tool_arg_coerce__"
+
+
+@dataclass(eq=False, slots=True)
+class Marker:
+    """Left by one decorator. `functools.wraps` copies it to wrappers, so it is told apart by its identity."""
+
+    # From `@coerced`: the function that it made, its keywords, and the local names that the annotations need.
+    wrapper: Any = None
+    options: Options | None = None
+    framework: bool | None = None
+    local_names: Any = None
+    # From `@box.tool`: the tool's strictness, and how to declare it again if a `@coerced` is written above.
+    declared_strict: bool | Collection[str] = False
+    redeclare: Callable[[Options], None] | None = None
+
+
+def mark(function: Callable[..., Any], marker: Marker) -> None:
+    setattr(function, _MARKERS, (marker, *getattr(function, _MARKERS, ())))
+
+
+class Unwrapped(NamedTuple):
+    layers: list[Any]  # the callable, then all that it leads to
+    markers: list[Marker]  # outermost first
+
+    @property
+    def coerced(self) -> list[Marker]:
+        """The marker of each `@coerced` that a call passes."""
+        return [each for each in self.markers if each.options is not None]
+
+    @property
+    def options(self) -> Options:
+        """Those of the outermost `@coerced`, which has taken in those of any further in."""
+        options = next((each.options for each in self.markers if each.options is not None), Options())
+        if isinstance(defaults := options.get("defaults"), Mapping) and (bound := self.bound):
+            options = {**options, "defaults": {key: each for key, each in defaults.items() if key not in bound}}
+        # Behind a wrapper only a class's signature is read, which does not show its `strict=True`.
+        is_strict = any(map(_is_strict_class, self.layers[1:])) or self.validate_call_is_strict
+        return {**options, "strict": True} if is_strict else options
+
+    @property
+    def has_validate_call(self) -> bool:
+        return any(map(_is_validate_call, self.layers))
+
+    @property
+    def validate_call_is_strict(self) -> bool:
+        """pydantic has no public route to the config of a `@validate_call`. It is on an object in the closure."""
+        cells = (cell for each in self.layers if _is_validate_call(each) for cell in each.__closure__ or ())
+        holders = (getattr(cell.cell_contents, "__self__", None) for cell in cells)
+        return any(getattr(getattr(each, "config_wrapper", None), "strict", False) for each in holders)
+
+    @property
+    def bound(self) -> dict[str, Any]:
+        """The keywords that a `partial` fills. They are the program's, and a model may not send them."""
+        partials = (each for each in reversed(self.layers) if isinstance(each, functools.partial))
+        return {key: value for each in partials for key, value in each.keywords.items()}
+
+    @property
+    def source(self) -> Any:
+        """The plain function in whose module the annotations were written."""
+        return next((each for each in self.layers if not _inside(each)), self.layers[-1])
+
+
+def unwrap(function: Any) -> Unwrapped:
+    """Looks through `functools.wraps`, `partial`, methods, a class's `__init__` and an object's `__call__`."""
+    layers: list[Any] = []
+    pending = [function]
+    while pending:
+        layer = pending.pop()
+        if not any(layer is each for each in layers):
+            layers.append(layer)
+            pending += reversed(_inside(layer))
+    marked = (found for each in layers if type(found := getattr(each, _MARKERS, None)) is tuple)
+    return Unwrapped(layers, list(dict.fromkeys(marker for found in marked for marker in found)))
+
+
+def _inside(layer: Any) -> list[Any]:
+    if inspect.ismethod(layer):
+        return [layer.__func__]
+    if isinstance(layer, type):
+        return [layer.__init__]  # type: ignore[misc]
+    found = [layer.__wrapped__] if hasattr(layer, "__wrapped__") else []
+    if isinstance(layer, functools.partial):
+        found.append(layer.func)
+    elif callable(layer) and not inspect.isroutine(layer):
+        found.append(type(layer).__call__)
+    return found
+
+
+def _is_validate_call(layer: Any) -> bool:
+    return inspect.isfunction(layer) and getattr(layer, "raw_function", layer) is getattr(layer, "__wrapped__", None)
+
+
+def _is_strict_class(layer: Any) -> bool:
+    config = getattr(layer, "model_config", None) or getattr(layer, "__pydantic_config__", None)
+    return isinstance(layer, type) and isinstance(config, dict) and bool(config.get("strict"))
+
+
+def name_of(function: Any) -> str:
+    while isinstance(function, functools.partial) and not hasattr(function, "__name__"):
+        function = function.func
+    return str(getattr(function, "__name__", type(function).__name__))

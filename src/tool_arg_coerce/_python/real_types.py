@@ -1,0 +1,252 @@
+"""Building real types, once, from values that the tree has already found valid."""
+
+import json
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextvars import ContextVar
+from functools import partial
+from typing import Any
+
+from pydantic_core import SchemaValidator, ValidationError, core_schema
+
+from .._base import wording
+from .._base.display import Path
+from .._base.errors import CoercionError
+from .._base.lazy import lazy
+from .._base.limits import MAX_DEPTH
+from .._base.records import Problem
+from .._schema.nodes import Node, nodes_at
+from .._schema.validity import Scan, accepts
+from .core import Core, annotated_options, is_users_validator, walk
+from .trials import TRIAL, copy_containers, watched
+
+# Each builds one model or dataclass, and is found by `Node.class_id`.
+Constructors = Mapping[int, Callable[[Any, Path], Any]]
+
+JSON_SCALARS = (str, int, float, bool, type(None))
+_CLASSES = ("model", "dataclass")
+# Up to this depth it is cheaper to let pydantic try every branch than to use `_with_instances`.
+_SHALLOW = 6
+# While a type is built: the validators of its `Coerce` annotations, which the check has applied already.
+APPLIED_ANNOTATIONS: ContextVar[Collection[object]] = ContextVar("tool_arg_coerce_annotations", default=())
+
+
+def validator_for(core: Core, definitions: Mapping[str, Core]) -> SchemaValidator:
+    whole: Any = core
+    if definitions and core["type"] != "definitions":
+        others: Any = list(definitions.values())
+        inner: Any = core_schema.definition_reference_schema(core["ref"]) if core.get("ref") in definitions else core
+        whole = core_schema.definitions_schema(inner, others)
+    return SchemaValidator(whole)
+
+
+def loses_keys(core: Core, definitions: Mapping[str, Core]) -> bool:
+    """Whether the type has a TypedDict whose undeclared keys cannot be put back once pydantic has dropped them."""
+    steps = list(walk(core, definitions))
+    kinds = {step["type"] for step in steps}
+    return "typed-dict" in kinds and ("tuple" in kinds or any(map(is_users_validator, steps)))
+
+
+class RealType:
+    """Builds one type with pydantic. Raises CoercionError, with paths from the value, if pydantic refuses."""
+
+    def __init__(self, core: Core, definitions: Mapping[str, Core], node: Node) -> None:
+        self._validator = validator_for(core, definitions)
+        self._core, self._definitions, self._node = core, definitions, node
+        self._finished_classes = tuple(_classes_at_top(core, definitions))
+        steps = list(walk(core, definitions))
+        kinds = {step["type"] for step in steps}
+        self.has_validators = any(map(is_users_validator, steps))
+        self._annotations = [step["function"]["function"] for step in steps if annotated_options(step) is not None]
+        self._keeps_undeclared = "typed-dict" in kinds and not loses_keys(core, definitions)
+        self._may_merge = not kinds.isdisjoint(("set", "frozenset", "dict")) and not self.has_validators
+        # In Python mode a strict date or model wants an instance, and not its JSON spelling.
+        self._strict = False if any(map(_wants_an_instance, steps)) else None
+        # In lax mode a union could pick a branch by converting the value, so it is built from JSON in strict mode.
+        # That fails after a before-validator or for a validated default, which hand on Python objects.
+        self._prefers_json = (
+            any(step["type"] in ("union", "json") or callable(step.get("discriminator")) for step in steps)
+            and kinds.isdisjoint(("function-before", "function-wrap", "call"))
+            and not any(map(_validates_more_than_input, steps))
+        )
+        runs_users_code = self.has_validators or any(step.get("post_init") or step.get("custom_init") for step in steps)
+        may_explode = {"union", "definition-ref"} <= kinds and not runs_users_code
+        self._constructors = {
+            id(step["cls"]): partial(self._construct, validator_for(step, definitions))
+            for step in steps
+            if may_explode and step["type"] in _CLASSES
+        }
+
+    def build(self, value: Any) -> Any:
+        if isinstance(value, self._finished_classes):
+            return value
+        given, validator = value, self._validator
+        if self.has_validators:  # They may change what they are given.
+            given, validator = copy_containers(value), self._watched_validator if TRIAL.get() else validator
+        if self._constructors and not _is_json(given, MAX_DEPTH - _SHALLOW):
+            given = _with_instances(given, [self._node], self._constructors, Scan())
+        token = APPLIED_ANNOTATIONS.set(self._annotations) if self._annotations else None
+        try:
+            if self._prefers_json and (text := _as_json(given)):
+                built = validator.validate_json(text, strict=True)
+            else:
+                built = validator.validate_python(given, strict=self._strict)
+        except ValidationError as error:
+            raise CoercionError(self._problems(error, value)) from None
+        except Exception as error:
+            problem = self._problem((), value, f"{type(error).__name__}: {error}")
+            raise CoercionError([problem]) from None if self._node.holds_secret else error
+        finally:
+            if token:
+                APPLIED_ANNOTATIONS.reset(token)
+        if self._may_merge and (merged := [self._problem(*each, wording.MERGED) for each in _merged(value, built, ())]):
+            raise CoercionError(merged)
+        return _with_undeclared(value, built) if self._keeps_undeclared else built
+
+    def _construct(self, validator: SchemaValidator, fields: Any, place: Path) -> Any:
+        try:
+            return validator.validate_python(fields, strict=self._strict)
+        except ValidationError as error:
+            raise CoercionError(self._problems(error, fields, place)) from None
+
+    @lazy
+    def _watched_validator(self) -> SchemaValidator:
+        return validator_for(watched(self._core), watched(self._definitions))
+
+    def _problems(self, error: ValidationError, value: Any, place: Path = ()) -> list[Problem]:
+        problems: dict[Path, Problem] = {}
+        for detail in error.errors(include_url=False, include_context=False, include_input=False):
+            path, found = _locate(value, detail["loc"])
+            path = place + path
+            if detail["type"] == "missing":
+                path = (*path, *detail["loc"][-1:])
+                problems.setdefault(path, wording.missing_key(path, "a value"))
+            elif path not in problems:
+                problems[path] = self._problem(path, found, detail["msg"].removeprefix("Value error, "))
+                if TRIAL.get():
+                    problems[path] = problems[path]._replace(code=detail["type"])
+        return list(problems.values())
+
+    def _problem(self, path: Path, value: Any, reason: str) -> Problem:
+        for length, nodes in enumerate(nodes_at(self._node, path)):
+            if any(node.secret for node in nodes):
+                path = path[:length]
+                break
+        secret = any(node.holds_secret for node in nodes or [self._node])
+        received = wording.describe_value(value, secret)
+        return wording.rejected(path, received, wording.REJECTED_SECRET if secret else reason)
+
+
+def _classes_at_top(core: Core, definitions: Mapping[str, Core]) -> Iterator[type]:
+    """The classes whose instances need nothing done. Pydantic would run their after-validators again."""
+    kind = core["type"]
+    if kind in _CLASSES:
+        if core.get("config", {}).get("revalidate_instances", "never") == "never":
+            yield core["cls"]
+    elif kind == "definition-ref":
+        yield from _classes_at_top(definitions[core["schema_ref"]], definitions)
+    elif kind == "union":
+        for choice in core["choices"]:
+            yield from _classes_at_top(choice if isinstance(choice, dict) else choice[0], definitions)
+    elif kind == "nullable" or (kind in ("function-after", "function-wrap") and _belongs_to_the_class(core)):
+        yield from _classes_at_top(core["schema"], definitions)
+
+
+def _belongs_to_the_class(validator: Core) -> bool:
+    """Whether this is a `model_validator`, and not an annotation around the class."""
+    inner = validator["schema"]
+    while inner["type"] in ("function-after", "function-wrap"):
+        inner = inner["schema"]
+    # Pydantic moves a class's `ref` out to the class's own validators.
+    return inner["type"] in _CLASSES and "ref" not in inner and "ref" in validator
+
+
+def _wants_an_instance(step: Core) -> bool:
+    is_strict = step.get("strict") or step.get("config", {}).get("strict")
+    return bool(is_strict) and step["type"] not in ("bool", "int", "float", "str", "list")
+
+
+def _merged(sent: Any, built: Any, path: Path) -> Iterator[tuple[Path, Any]]:
+    """The sets and maps in which two spellings of one value became one entry."""
+    if sent is built:
+        return
+    if isinstance(sent, list) and isinstance(built, set | frozenset):
+        if len(built) < len(sent):
+            yield path, sent
+    elif isinstance(sent, list) and isinstance(built, list | tuple):
+        for index, (item, twin) in enumerate(zip(sent, built, strict=False)):
+            yield from _merged(item, twin, (*path, index))
+    elif isinstance(sent, dict) and isinstance(built, dict) and not built.keys() <= sent.keys():
+        if len(built) < len(sent) and not all(type(key) is str for key in built):
+            yield path, sent
+    elif isinstance(sent, dict):
+        fields = built if isinstance(built, dict) else getattr(built, "__dict__", {})
+        for key in sent.keys() & fields.keys():
+            yield from _merged(sent[key], fields[key], (*path, key))
+
+
+def _validates_more_than_input(step: Core) -> bool:
+    return bool(step.get("validate_default") or step.get("config", {}).get("validate_default"))
+
+
+def _locate(value: Any, location: Path) -> tuple[Path, Any]:
+    """Pydantic's locations also name the branches of unions; keep the steps that the value has."""
+    path = []
+    for step in location:
+        in_list = isinstance(value, list) and isinstance(step, int) and 0 <= step < len(value)
+        if in_list or (isinstance(value, dict) and step in value):
+            path.append(step)
+            value = value[step]
+    return tuple(path), value
+
+
+def _is_json(value: Any, depth: int = 0) -> bool:
+    if type(value) is dict:
+        return depth < MAX_DEPTH and all(type(key) is str and _is_json(item, depth + 1) for key, item in value.items())
+    if type(value) is list:
+        return depth < MAX_DEPTH and all(_is_json(item, depth + 1) for item in value)
+    return type(value) in JSON_SCALARS
+
+
+def _as_json(value: Any) -> bytes | None:
+    try:
+        return json.dumps(value, ensure_ascii=False, allow_nan=False).encode() if _is_json(value) else None
+    except ValueError:
+        return None
+
+
+def _with_undeclared(sent: Any, built: Any) -> Any:
+    """Pydantic drops a TypedDict's undeclared keys and reorders the rest; undo both."""
+    if sent is built:
+        return built
+    if type(sent) is dict and type(built) is dict and built.keys() <= sent.keys():
+        return {key: _with_undeclared(item, built[key]) if key in built else item for key, item in sent.items()}
+    if type(sent) is list and type(built) is list and len(sent) == len(built):
+        return list(map(_with_undeclared, sent, built))
+    return built
+
+
+def _with_instances(value: Any, nodes: list[Node], constructors: Constructors, scan: Scan, path: Path = ()) -> Any:
+    """The value with its models built from the inside out.
+
+    Pydantic tries every branch of an untagged union at every level, which takes exponential time. The nodes already
+    know which branch fits, and pydantic does not look into an instance that it is handed.
+    """
+    if type(value) not in (dict, list) or not nodes:
+        return value
+    applied = list(nodes)
+    for node in applied:
+        applied += node.all_of
+        for choice in node.choices:
+            applied += [branch for branch in choice.branches if accepts(branch, value, scan)][:1]
+    if type(value) is list:
+        items = []
+        for index, item in enumerate(value):
+            below = [each for node in applied if (each := node.for_index(index))]
+            items.append(_with_instances(item, below, constructors, scan, (*path, index)))
+        return items
+    entries = {}
+    for key, item in value.items():
+        below = [each for node in applied for each in node.for_key(key)]
+        entries[key] = _with_instances(item, below, constructors, scan, (*path, key))
+    construct = next((constructors[node.class_id] for node in applied if node.class_id in constructors), None)
+    return construct(entries, path) if construct else entries

@@ -1,0 +1,163 @@
+"""Watching what users' before, wrap and plain validators do while real types are built on trial."""
+
+from collections.abc import Callable, Hashable
+from contextvars import ContextVar
+from typing import Any, NamedTuple
+
+from pydantic_core import PydanticOmit, PydanticUseDefault
+
+from .._base.limits import MAX_DEPTH, TooDeep
+from .core import NOT_SCHEMAS, Core, is_users_validator, validator_id
+
+# The output of a validator that came to a result by itself, without handing a value on to its type.
+FINISHED = object()
+
+
+class Sighting(NamedTuple):
+    """One call of a validator: the value that it handed on, or what it raised."""
+
+    output: Any
+    error: Exception | None = None
+
+
+class Trial:
+    """The validators' calls during one build. Pydantic does not say where it is, so they are found by their input."""
+
+    def __init__(self) -> None:
+        self._sightings: dict[tuple[int, Hashable], list[Sighting]] = {}
+        self.crashed = False  # one raised what pydantic does not catch, so an ordinary build would have ended there
+
+    def add(self, validator: int, value: Any, sighting: Sighting) -> None:
+        self._sightings.setdefault((validator, fingerprint(value)), []).append(sighting)
+        self.crashed = self.crashed or is_crash(sighting.error)
+
+    def take(self, validator: int, value: Any) -> Sighting | None:
+        """The earliest call with this input that has not been taken yet, since equal inputs may fare differently."""
+        found = self._sightings.get((validator, fingerprint(value)))
+        return found.pop(0) if found else None
+
+
+TRIAL: ContextVar[Trial | None] = ContextVar("tool_arg_coerce_trial", default=None)
+# The `ValidationInfo` of the field that is being checked, if somebody else's validator has asked for the check.
+HOST_INFO: ContextVar[Any] = ContextVar("tool_arg_coerce_host_info", default=None)
+
+
+class _InfoWithin:
+    """A trial's own `ValidationInfo`. What that lacks, such as the earlier fields or the context, is the host's."""
+
+    def __init__(self, own: Any, host: Any) -> None:
+        self._own, self._host = own, host
+
+    def __getattr__(self, name: str) -> Any:
+        own = getattr(self._own, name)
+        return getattr(self._host, name, None) if own is None else own
+
+
+def is_crash(error: Exception | None) -> bool:
+    """Whether an error is other than those with which a validator refuses a value."""
+    return error is not None and not isinstance(error, ValueError | AssertionError)
+
+
+def watched(core: Any) -> Any:
+    """A copy of a core schema whose users' validators tell the current `Trial` of each call."""
+    if type(core) in (list, tuple):
+        return type(core)(map(watched, core))
+    if not isinstance(core, dict):
+        return core
+    if not isinstance(core.get("type"), str):  # a map of fields or of tags
+        return {key: watched(each) for key, each in core.items()}
+    copy = {key: each if key in NOT_SCHEMAS else watched(each) for key, each in core.items()}
+    if validator_id(core):
+        copy["function"]["function"] = _watching(core)
+    if is_users_validator(core) and core["function"]["type"] == "with-info":
+        copy["function"]["function"] = _informed(copy["function"]["function"])
+    if "__pydantic_validator__" in getattr(core.get("cls"), "__dict__", ()) and not core.get("custom_init"):
+        copy["cls"] = _StandIn(core["cls"].__name__, (), {"original": core["cls"], "__new__": _new_original})
+    return copy
+
+
+class _StandIn(type):
+    """Given a model's own class, pydantic reuses the class's validator and ignores the schema that comes with it.
+
+    So the schema names a class of this kind instead, whose instances are those of the original.
+    """
+
+    original: type
+
+    def __instancecheck__(cls, value: object) -> bool:
+        return isinstance(value, cls.original)
+
+
+def _new_original(stand_in: Any) -> Any:
+    return stand_in.original.__new__(stand_in.original)
+
+
+def _informed(function: Callable[..., Any]) -> Callable[..., Any]:
+    def validate(*arguments: Any) -> Any:
+        host = HOST_INFO.get()
+        return function(*arguments[:-1], _InfoWithin(arguments[-1], host) if host else arguments[-1])
+
+    return validate
+
+
+def _watching(core: Core) -> Callable[..., Any]:
+    function, key, mode = core["function"]["function"], validator_id(core), core["type"]
+
+    def validate(value: Any, *rest: Any) -> Any:
+        trial = TRIAL.get()
+        assert trial is not None
+        output, type_error = FINISHED, None
+
+        def handler(inner: Any, *location: Any, **named: Any) -> Any:
+            nonlocal output, type_error
+            output, type_error = copy_containers(inner), None
+            token = TRIAL.set(trial)
+            try:
+                return rest[0](inner, *location, **named)
+            except ValueError as error:
+                type_error = error
+                raise
+            finally:
+                TRIAL.reset(token)
+
+        # The validator may call something that is coerced in turn, which is no part of this trial.
+        token = TRIAL.set(None)
+        try:
+            result = function(copy_containers(value), *((handler, *rest[1:]) if mode == "function-wrap" else rest))
+        except (PydanticOmit, PydanticUseDefault):
+            trial.add(key, value, Sighting(FINISHED))
+            raise
+        except Exception as error:
+            trial.add(key, value, Sighting(output) if error is type_error else Sighting(value, error))
+            if is_crash(error):  # The trial goes on, to learn about the other values too.
+                raise ValueError from None
+            raise
+        finally:
+            TRIAL.reset(token)
+        if mode == "function-before":
+            output = copy_containers(result)
+        # A wrap validator that outlives its type's error has found a result of its own.
+        trial.add(key, value, Sighting(FINISHED if type_error else output))
+        return result
+
+    return validate
+
+
+def copy_containers(value: Any, depth: int = 0) -> Any:
+    """A copy that a validator may change. Unlike `plain_copy`, it keeps every type as it is."""
+    if type(value) not in (list, dict):
+        return value
+    if depth > MAX_DEPTH:
+        raise TooDeep
+    if type(value) is list:
+        return [copy_containers(item, depth + 1) for item in value]
+    return {key: copy_containers(item, depth + 1) for key, item in value.items()}
+
+
+def fingerprint(value: Any) -> Hashable:
+    """Equal for a value and its copies. Unlike `json_key`, it tells 1 from 1.0, as a validator can."""
+    if type(value) is list:
+        return list, *map(fingerprint, value)
+    if type(value) is dict:
+        return dict, *((key, fingerprint(item)) for key, item in value.items())
+    return (type(value).__name__, value) if isinstance(value, str | int | float | None) else id(value)

@@ -1,0 +1,194 @@
+"""`Tool`: a name, a schema, perhaps a function, and the options that apply to them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+from .._base.errors import CoercionError
+from .._base.lazy import lazy
+from .._base.records import CoercionWarning, Verdict
+from .._base.results import CoercionResult
+from .._base.values import RoundedFloat
+from .._engine.cache import compile_cached
+from .._engine.pipeline import Pipeline
+from .._engine.plain_json import read_plain_object
+from .._events import DEBUG, Reporter
+from .._options import REPORTING_OPTIONS, check_options, merge_options, narrow_options, strictness
+from .._schema.nodes import descendants
+from .._schema.targets import Purpose
+
+if TYPE_CHECKING:
+    from .._engine.shortcuts import Shortcut
+
+Layer = Mapping[str, Any]
+NO_OPTIONS: Layer = MappingProxyType({})
+
+
+class Tool:
+    """Checks calls against one target, builds their real types and reports them. It does not keep the target alive.
+
+    `name` is the one that a model calls it by. Options are layered: `shared` ones, which are meant for many tools and
+    so are narrowed to this one's parameters; then those of a `@coerced` function; then `options`. `is_hosted` says
+    that somebody else's validator builds the values. Raises SchemaError for a target that cannot be used.
+    """
+
+    def __init__(
+        self,
+        target: Any,
+        options: Layer = NO_OPTIONS,
+        *,
+        shared: Layer = NO_OPTIONS,
+        name: str | None = None,
+        purpose: Purpose = "arguments",
+        is_hosted: bool = False,
+    ) -> None:
+        own, given = NO_OPTIONS, options
+        if callable(target):
+            from .._python.callables import unwrap
+
+            # A `@coerced` function tells its own hooks when it runs, but its other options hold wherever it is used.
+            own = {key: each for key, each in unwrap(target).options.items() if key not in ("on_call", "labels")}
+        if shared or own or not REPORTING_OPTIONS.isdisjoint(options):
+            check_options(options)
+        if shared or own:
+            inherited = (
+                narrow_options(shared, compile_cached(target, {}, purpose).pipeline.plan.top.has) if shared else {}
+            )
+            options = merge_options(merge_options(inherited, own), options)
+        self.entry = compile_cached(target, shaping(options), purpose, is_hosted)
+        if not (plan := self.entry.pipeline.plan).has_checked_names:
+            plan.top.check(given)  # Raises if an option names a field that the target lacks.
+            plan.has_checked_names = given is options
+        self._start(self.entry.pipeline, options, name)
+
+    def _start(self, pipeline: Pipeline, options: Layer, name: str | None) -> None:
+        self._pipeline = pipeline
+        self.top = pipeline.plan.top
+        self.options = options
+        self.name: str | None = options.get("name") or name or pipeline.blueprint.name
+        self._called = name or self.name
+        self.reporter = Reporter(options)
+        self.is_clean = self._pipeline.is_clean
+        self._builds = pipeline.blueprint.build is not None
+        self.is_passive = not self._builds and not self.reporter.hooks  # a clean call needs nothing done
+        self.warnings: Callable[[Any], list[CoercionWarning]] = pipeline.warnings
+
+    def check(self, sent: Any, called: str | None = None) -> Verdict:
+        """The arguments as plain JSON, with what was converted and any problems. Nothing is built or reported."""
+        return self._pipeline.check(sent, called or self._called)
+
+    def build(self, verdict: Verdict) -> Any:
+        """The real types of an accepted verdict. Raises CoercionError if one of them refuses."""
+        return self._pipeline.build(verdict)
+
+    def with_defaults(self, built: dict[str, Any]) -> dict[str, Any]:
+        """A function's built arguments, with the defaults that Python would not fill, as those of a `Field`."""
+        fill = getattr(self._pipeline.blueprint.build, "with_defaults", None)
+        return fill(built) if fill else built
+
+    def report(self, verdict: Verdict) -> None:
+        """Tell the hooks and the log. Each call is reported once."""
+        if self.reporter.hooks or (verdict.raw_records and self.reporter.is_logging(DEBUG)):
+            self.reporter.report(self.name, verdict.records, verdict.problems)
+
+    def accept(
+        self, sent: Any, is_clean: bool | None = None, *, builds: bool = True, reports: bool = True
+    ) -> tuple[Any, Verdict]:
+        """Check, build and report. Raises CoercionError if the call is refused."""
+        verdict = self._pipeline.check(sent, self._called, is_clean)
+        return self._conclude(verdict, builds, reports), verdict
+
+    def _conclude(self, verdict: Verdict, builds: bool = True, reports: bool = True) -> Any:
+        built, cause = verdict.value, verdict.cause
+        if (self._builds or RoundedFloat.living) and builds and not verdict.problems:
+            try:
+                built = self._pipeline.build(verdict)
+            except CoercionError as error:
+                verdict.problems, cause = error.problems, error.__cause__
+        if reports and (verdict.raw_records or self.reporter.hooks):
+            self.report(verdict)
+        if verdict.problems:
+            raise CoercionError(verdict.problems, self.name) from cause
+        return built
+
+    def coerce(self, sent: Any, is_clean: bool) -> CoercionResult:
+        """`accept`, with the result as users get it. The caller has asked `is_clean`.
+
+        The usual calls take the steps of `Pipeline.check` right here, since a `Verdict` would cost a third more.
+        """
+        if type(sent) is str and (read := read_plain_object(sent)) is not None:
+            sent, is_clean = read, self.is_clean(read)
+        if self.is_passive and type(sent) is dict:
+            result = CoercionResult(sent)
+            result._inspect = self.warnings
+            if is_clean:
+                result._raw_coercions = ()
+                return result
+            if not self._pipeline.quick_pass(result):
+                verdict = self._pipeline.check_fully(sent, self._called)
+            elif RoundedFloat.living or self.reporter.is_logging(DEBUG):
+                verdict = Verdict(result.args, result._raw_coercions or ())
+            else:
+                return result
+        elif type(sent) is str:
+            verdict = self._pipeline.check_fully(sent, self._called)
+        else:
+            verdict = self._pipeline.check(sent, self._called, is_clean)
+        built = self._conclude(verdict)
+        result = CoercionResult(built)
+        result._raw_coercions, result._inspect = verdict.raw_records, self.warnings
+        if built is not verdict.value:
+            result._unbuilt = verdict.value
+        return result
+
+    def schema(self) -> Any:
+        """A fresh copy of the JSON Schema that a model is shown."""
+        return self._pipeline.blueprint.schema()
+
+    @property
+    def aliases(self) -> Mapping[str, tuple[str, ...]]:
+        """For a Python target, every key that each parameter may be sent as. The first is the one that is shown."""
+        return self._pipeline.blueprint.aliases
+
+    @property
+    def hidden(self) -> frozenset[str]:
+        """For a Python target, the parameters that a model cannot send."""
+        return self._pipeline.blueprint.hidden
+
+    @lazy
+    def parameters(self) -> list[str]:
+        """In their declared order, and each under one name."""
+        spare = {key for keys in self.aliases.values() for key in keys[1:]}
+        return [key for key in dict.fromkeys(self._pipeline.plan.declared_keys()) if key not in spare]
+
+    def declares(self, key: str) -> bool:
+        """By a key that may be sent, or by its name in Python where it has an alias."""
+        return self.top.declares(key)
+
+    @lazy
+    def is_strict(self) -> bool:
+        """Whether any part of a call is strict, by an option or by its type."""
+        return bool(strictness(self.options)) or any(each.strict for each in descendants(self._pipeline.blueprint.root))
+
+    def takes_object(self, key: str) -> bool:
+        from .._engine.untyped import shapes_within
+
+        shapes = shapes_within([self._pipeline.plan.root], key)
+        return not shapes or any(shape.fits("object") for shape in shapes)
+
+    def read_untyped(self, arguments: Any) -> Any:
+        """Arguments from a reply's text, with each `UntypedText` in them read as its declared type."""
+        from .._engine.untyped import read_untyped
+
+        return read_untyped(arguments, [self._pipeline.plan.root])
+
+    def shortcut_for(self, positional: Sequence[str]) -> "Shortcut | None":
+        """Tests that tell whether a Python call needs no coercing, or None if every call must take the full route."""
+        from .._engine.shortcuts import shortcut_for
+
+        return None if self.reporter.hooks else shortcut_for(self._pipeline, positional, self.name)
+
+
+def shaping(options: Layer) -> dict[str, Any]:
+    """The options that affect what is compiled. A cache must keep no hook, and a label must cost no compilation."""
+    return {key: value for key, value in options.items() if key not in REPORTING_OPTIONS}

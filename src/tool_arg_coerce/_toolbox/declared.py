@@ -1,0 +1,236 @@
+"""A tool in a toolbox: what a model is told of it, and how its function is run."""
+
+import copy
+import inspect
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from pydantic.fields import FieldInfo
+
+from .._base import wording
+from .._base.display import nearest, shorten, show
+from .._base.errors import SchemaError
+from .._base.lazy import lazy
+from .._base.limits import DEPTH_LIMIT, TooDeep
+from .._base.log import logger
+from .._base.records import Verdict
+from .._base.values import plain_copy
+from .._providers.base import Provider, ToolCall
+from .._providers.constrained import Constrained
+from .._providers.schemas import rewritten, standard, uncluttered
+from .._providers.wire import Json, as_list, decoded, field
+from .._python.callables import name_of
+from .._python.parameters import VARIADIC, read_parameters, required_names, signature_of
+from .._schema.targets import as_data, read_definition
+from .._tool.runnable import RunnableTool
+from .._tool.sources import pydantic_class
+from .docstrings import docstring_of, read_docstring
+
+# A result of one of these types is no awaitable or generator. This test is much quicker than `isinstance`.
+_PLAIN_DATA = frozenset({str, int, float, bool, dict, list, type(None)})
+
+
+class DeclaredTool(RunnableTool):
+    """The arguments are those of `Toolbox.add`, with the toolbox's own options as `shared`."""
+
+    name: str
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        shared: Mapping[str, Any],
+        /,
+        schema: Any = None,
+        description: str | None = None,
+        repairable: bool = True,
+        **options: Any,
+    ) -> None:
+        if not callable(function):
+            raise TypeError(f"A tool is a function, and its options go by keyword; got {show(function)}")
+        if not isinstance(description, str | None) or not isinstance(repairable, bool):
+            raise TypeError("description takes a string, and repairable a boolean")
+        given = None if schema is None else as_data(schema)
+        definition = read_definition(given)
+        name = definition.name if definition else name_of(function)
+        super().__init__(schema, function, options, shared=shared, name=name)
+        if self.name == "<lambda>":
+            raise ValueError("A lambda has no name of its own; pass name=")
+        types = self._sources.types if pydantic_class(function) else None
+        # A pydantic class takes a field under its alias, and the context has it under its name.
+        self._field_keys = {name: keys[0] for name, keys in types.blueprint.aliases.items() if keys} if types else {}
+        self._from_context = self._unsendable_parameters(function)
+        self._barred = {key for key in (*self._from_context, *self.unwrapped.bound) if key not in self.parameters}
+        self._warned_of: set[str] = set()
+        layers = self.unwrapped.layers
+        summary, descriptions = read_docstring(docstring_of(layers))
+        self.description = (definition and _description_in(given)) or summary if description is None else description
+        self.repairable = repairable
+        self.is_coerced = bool(self.unwrapped.coerced)
+        self.is_async = any(inspect.iscoroutinefunction(each) or inspect.isasyncgenfunction(each) for each in layers)
+        self.shown = self._shown_schema(given is not None, descriptions)
+        self._supplied: Json = given if definition and given else {}
+        self.promises_structure = "outputSchema" in self._supplied
+        # The constrained schema that each provider has been given. It says which of its nulls mean "not given".
+        self.constrained: dict[str, Constrained] = {}
+
+    def definition(self, provider: Provider, constrained: Constrained | None) -> Json:
+        """A fresh copy. Raises SchemaError if the provider can take none."""
+        head = {"name": provider.spell(self.name), "description": self.description, "strict": constrained is not None}
+        head = {key: value for key, value in head.items() if value}
+        schema = constrained.schema if constrained else provider.schema(self.shown)
+        return copy.deepcopy(provider.definition(head, schema, self._supplied))
+
+    def check(self, sent: Any, called: str | None = None) -> Verdict:
+        """Also refuses the program's own parameters. The signature cannot if one of its types is unusable."""
+        verdict = super().check(sent, called)
+        if self._barred and not verdict.problems:
+            keys = [key for key in verdict.value if key in self._barred]
+            verdict.problems = [
+                wording.unknown_key((key,), self.parameters, nearest(key, self.parameters)) for key in keys
+            ]
+        return verdict
+
+    def check_call(self, call: ToolCall) -> Verdict:
+        """`check`, on a copy of the arguments and without the nulls that a constrained definition forced."""
+        try:
+            # A tool may change what it is given, and that must not be part of the transcript.
+            sent = plain_copy(call.arguments)
+        except TooDeep:
+            return Verdict(None, (), [wording.too_large((), DEPTH_LIMIT)])
+        constrained = self.constrained.get(call.provider)
+        if constrained is None or not isinstance(arguments := decoded(sent), dict):
+            return self.check(sent, call.name)
+        given = constrained.without_placeholders(arguments)
+        if given.problems:
+            return Verdict(arguments, (), given.problems)
+        verdict = self.check(given.value, call.name)
+        verdict.raw_records = [*given.raw_records, *verdict.raw_records]
+        return verdict
+
+    def taken_from(self, context: Mapping[str, Any]) -> dict[str, Any]:
+        """The part of the context that this tool takes. Raises TypeError if it lacks a value that the tool needs."""
+        if not self._from_context and not context:
+            return {}
+        if missing := [name for name, is_needed in self._from_context.items() if is_needed and name not in context]:
+            names = ", ".join(map(repr, missing))
+            raise TypeError(f"The tool {self.name} needs {names}, which a model cannot send; pass it in context=")
+        for name in context.keys() - self._from_context.keys() - self._warned_of:
+            if self.declares(name):
+                self._warned_of.add(name)
+                logger.warning(
+                    "The context has %s, but the model chooses that parameter of %s. To fill it from the context, "
+                    "annotate it as SkipJsonSchema[...]",
+                    show(name),
+                    shorten(self.name),
+                )
+        return {self._field_keys.get(name, name): context[name] for name in self._from_context if name in context}
+
+    def fields_from(self, context: Mapping[str, Any]) -> set[str]:
+        """If the tool is a class, the fields of its result that the context filled. The model must not see them."""
+        is_class = any(isinstance(each, type) for each in self.unwrapped.layers)
+        return self._from_context.keys() & context.keys() if is_class else set()
+
+    @lazy
+    def defaults(self) -> dict[str, Any]:
+        """The function's defaults, as JSON. Those of a given schema are left out, since nothing applies them."""
+        with suppress(SchemaError):
+            properties = (self.function_schema() or {}).get("properties", {}).items()
+            return {key: each["default"] for key, each in properties if isinstance(each, dict) and "default" in each}
+        return {}
+
+    def run(self, built: dict[str, Any], context: Mapping[str, Any]) -> Any:
+        value = self.call(built, context)
+        if type(value) in _PLAIN_DATA:
+            return value
+        return wait_for(_drained(value), "the tool is async", "adispatch or arun")
+
+    async def arun(self, built: dict[str, Any], context: Mapping[str, Any]) -> Any:
+        import asyncio
+
+        def invoke_in_thread() -> Any:
+            try:
+                return _drained(self.call(built, context))
+            except StopIteration as error:  # a future cannot hold one, and would never finish
+                raise RuntimeError("the tool raised StopIteration") from error
+
+        value = self.call(built, context) if self.is_async else await asyncio.to_thread(invoke_in_thread)
+        return await finish(value)
+
+    def _unsendable_parameters(self, function: Callable[..., Any]) -> dict[str, bool]:
+        """The parameters that neither a model nor a `partial` fills, each with whether it is required."""
+        try:
+            required, parameters = required_names(function), signature_of(function).parameters
+        except SchemaError:  # a built-in function, which has been given a schema
+            return {}
+        signature = self._sources.signature
+        aliases = signature.blueprint.aliases if signature else {}
+        field_names = {key: name for name, key in self._field_keys.items()}
+        found = {}
+        if signature and self.hidden - parameters.keys():  # keys of `**options: Unpack[...]`
+            unpacked = (each for each in read_parameters(function) if each.name not in parameters)
+            found = {each.name: each.required for each in unpacked if each.name in self.hidden}
+        for index, (name, parameter) in enumerate(parameters.items()):
+            keys = () if name in self.hidden else aliases.get(name, (name,))
+            if parameter.kind in VARIADIC or name in self.unwrapped.bound or any(map(self.declares, keys)):
+                continue
+            default = parameter.default
+            is_required = name in required or (isinstance(default, FieldInfo) and default.is_required())
+            found[field_names.get(name, name)] = is_required
+            if is_required and index == 0 and name in ("self", "cls"):
+                raise SchemaError(
+                    f"The parameter {name!r} of {self.name} is not one that a model can send; "
+                    "a method must be added as a bound method"
+                )
+        return found
+
+    def _shown_schema(self, is_given: bool, descriptions: Mapping[str, str]) -> Json:
+        """A user's schema as it was written, or that of a signature or a class with the docstring's descriptions."""
+        schema = self.schema()
+        if is_given:
+            schema = schema if isinstance(schema, dict) else {}
+            return {**(schema if "$schema" in schema else rewritten(schema, standard)), "type": "object"}
+        generated: Json = rewritten(schema, uncluttered)
+        for name, keys in self.aliases.items():
+            if name in descriptions and keys and keys[0] in generated.get("properties", ()):
+                generated["properties"][keys[0]].setdefault("description", descriptions[name])
+        return {**generated, "additionalProperties": False} if self.options.get("extra") == "forbid" else generated
+
+
+def _description_in(definition: Any) -> Any:
+    inner = field(definition, "function", "toolSpec", "functionDeclarations", "function_declarations") or definition
+    return field(as_list(inner)[0], "description")
+
+
+def wait_for(value: Any, what: str, remedy: str) -> Any:
+    """The value, or what an awaitable comes to in an event loop of its own."""
+    if not (inspect.isawaitable(value) or isinstance(value, AsyncIterator)):
+        return value
+    import asyncio
+
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        # Waiting in another thread would hang on anything that belongs to the blocked loop.
+        discard(value)
+        raise RuntimeError(f"{what} and an event loop is running, so it needs {remedy}")
+    return asyncio.run(finish(value))
+
+
+async def finish(value: Any) -> Any:
+    while inspect.isawaitable(value):
+        value = await value
+    return [item async for item in value] if isinstance(value, AsyncIterator) else _drained(value)
+
+
+def discard(awaitable: Any) -> None:
+    """Close a coroutine, or Python would warn that it was never awaited."""
+    if inspect.iscoroutine(awaitable):
+        awaitable.close()
+
+
+def _drained(value: Any) -> Any:
+    """A generator as a list. Its body runs only as it is read, and what it raises must count as the tool's error."""
+    return list(value) if isinstance(value, Iterator) and not inspect.isawaitable(value) else value

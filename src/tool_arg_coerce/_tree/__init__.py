@@ -1,1 +1,0 @@
-"""Every kind of target, settled into one tree of nodes."""

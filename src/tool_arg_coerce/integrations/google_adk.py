@@ -1,0 +1,103 @@
+"""For Google's Agent Development Kit: `App(plugins=[CoercionPlugin()])`."""
+
+from contextvars import ContextVar
+from typing import Any
+
+from typing_extensions import Unpack
+
+from .._options import Options
+from .._providers import stop_problem
+from .._tool.hosted import HostedCall, HostedTool
+from .._tool.sources import Host
+from .._tool.toolset import PerTool, ToolSet
+from ._frameworks import read_private, requires
+
+with requires("google-adk"):
+    from google.adk.agents.callback_context import CallbackContext
+    from google.adk.models.llm_request import LlmRequest
+    from google.adk.models.llm_response import LlmResponse
+    from google.adk.plugins.base_plugin import BasePlugin
+    from google.adk.tools.base_tool import BaseTool
+    from google.adk.tools.function_tool import FunctionTool
+    from google.adk.tools.tool_context import ToolContext
+
+__all__ = ["CoercionPlugin"]
+
+# The plugin's name, and a key of the `custom_metadata` of each reply whose calls it has checked and reported.
+_NAME = "tool_arg_coerce"
+# ADK shows the tools before a model is called, but not with its reply.
+_REQUEST: ContextVar[LlmRequest | None] = ContextVar("tool_arg_coerce_adk_request", default=None)
+
+
+class CoercionPlugin(BasePlugin):
+    """Coerces tool calls as the model makes them, so that confirmations see what will run. List it first.
+
+    A refused call gets `{"error": feedback}` as its response. A function gets its arguments as their real types.
+
+    Args:
+        tools: Options for single tools, by the names that the model sees.
+        **options: `Options` for all tools.
+
+    Raises:
+        TypeError, ValueError: An option is wrong.
+    """
+
+    def __init__(self, *, tools: PerTool = None, **options: Unpack[Options]) -> None:
+        super().__init__(_NAME)
+        self._tools: ToolSet[HostedTool] = ToolSet(options, tools)
+
+    async def before_model_callback(self, *, callback_context: CallbackContext, llm_request: LlmRequest) -> None:
+        _REQUEST.set(llm_request)
+
+    async def after_model_callback(self, *, callback_context: CallbackContext, llm_response: LlmResponse) -> None:
+        request, parts = _REQUEST.get(), llm_response.content and llm_response.content.parts
+        calls = [part.function_call for part in parts or () if part.function_call]
+        if request is None or llm_response.partial or not calls:
+            return
+        self._tools.warn_of_names(request.tools_dict)
+        llm_response.custom_metadata = {**(llm_response.custom_metadata or {}), _NAME: True}
+        for sent in calls:
+            if call := self._check(request.tools_dict.get(sent.name or ""), sent.args, llm_response):
+                call.report()
+                if not call.is_refused:
+                    sent.args = call.verdict.value
+
+    async def before_tool_callback(
+        self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: ToolContext
+    ) -> dict[str, Any] | None:
+        reply = _reply_with(tool_context)
+        call = self._check(tool, dict(tool_args), reply)
+        if call is None:
+            return None
+        # A live session has no model callbacks, so there the call is first seen here.
+        call.is_reported |= bool(tool_context.tool_confirmation or (reply and _NAME in (reply.custom_metadata or {})))
+        arguments = call.build()  # ADK builds only some types, and runs no parameter's validators.
+        call.report()
+        if call.is_refused:
+            return {"error": call.feedback()}
+        tool_args.clear()
+        tool_args.update(arguments)
+        call.hand_off_in_this_task()  # ADK runs each call in a task of its own.
+        return None
+
+    def _check(self, tool: BaseTool | None, sent: Any, reply: LlmResponse | None) -> HostedCall | None:
+        """None for a tool that is unknown, or that declares nothing to the model."""
+        declare = read_private(tool, "_get_declaration") if tool else None
+        if tool is None or (declaration := declare and declare()) is None:
+            return None
+        schema = declaration.parameters_json_schema or {}
+        if declaration.parameters:
+            schema = declaration.parameters.model_dump(mode="json", by_alias=True, exclude_none=True)
+        function = tool.func if isinstance(tool, FunctionTool) else None
+        is_typed = function is not None
+        host = Host((function,), builds=is_typed, drops_undeclared=is_typed, types_suffice=True)
+        hosted = self._tools.hosted(tool.name, schema, function, host)
+        return HostedCall(hosted, sent, problem=stop_problem(reply.finish_reason) if reply else None)
+
+
+def _reply_with(context: ToolContext) -> LlmResponse | None:
+    """The model's reply that holds the call which is about to run."""
+    for event in reversed(context.session.events):
+        if any(each.id == context.function_call_id for each in event.get_function_calls()):
+            return event
+    return None

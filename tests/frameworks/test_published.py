@@ -1,0 +1,408 @@
+"""`@coerced(framework=True)` under each framework, with no adapter."""
+
+import inspect
+import itertools
+import logging
+from datetime import date
+from enum import Enum
+from typing import Annotated, Any, Literal
+
+import pytest
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    SecretStr,
+    field_validator,
+)
+from typing_extensions import TypedDict
+
+from benchmarks.frameworks import CASES, DEFAULTS, REFUSED, concerns_one_value, make_tool
+from tests.frameworks.drivers import FRAMEWORKS, is_installed
+from tests.integrations import drivers
+from tests.support import same
+from tool_arg_coerce import coerced
+
+Cents = Annotated[int, AfterValidator(lambda amount: amount * 100)]
+published = coerced(framework=True)
+
+
+# Google ADK validates nothing first, and Strands ignores annotations. Their adapters are tested with the others.
+@pytest.fixture(params=[title for title in FRAMEWORKS if title not in ("Google ADK", "Strands")])
+def framework(request):
+    if not is_installed(request.param):
+        pytest.skip(f"needs {request.param}")
+    return request.param
+
+
+@pytest.fixture
+def turn(framework):
+    def turn(function, *calls):
+        (function.__func__ if inspect.ismethod(function) else function).__doc__ = "A tool."
+        return FRAMEWORKS[framework][2]({"tool": function}, [("tool", args) for args in calls], None)
+
+    return turn
+
+
+@pytest.fixture
+def run(turn):
+    return lambda function, *calls: [reply.text for reply in turn(function, *calls).replies]
+
+
+def has_hint(framework, reply, hint):
+    """The OpenAI Agents SDK tells the model of no failure in validation, unless the tool's own handler does."""
+    return reply.startswith("An error occurred") if framework == "OpenAI Agents" else hint in reply
+
+
+@pytest.mark.parametrize(("sent", "meant"), [case for case in CASES if concerns_one_value(case[0])], ids=str)
+def test_the_benchmarks_inputs(run, sent, meant):
+    received = []
+    run(published(make_tool(received)), sent)
+    assert same(received, [] if meant is REFUSED else [DEFAULTS | meant])
+
+
+class Colour(Enum):
+    RED = "red"
+
+
+class Line(BaseModel):
+    """One line."""
+
+    sku: str
+    qty: int = Field(1, ge=1)
+
+
+class Order(BaseModel):
+    lines: list[Line]
+    amount: int = 0
+
+    @field_validator("amount")
+    @classmethod
+    def in_cents(cls, amount):
+        return amount * 100
+
+
+def many_types(
+    lines: Annotated[list[Line], Field(min_length=1, description="What to buy.")],
+    day: date,
+    unit: Literal["kg", "lb"] = "kg",
+    colour: Colour = Colour.RED,
+    fee: Cents = 5,
+    tags: list[str] = Field(default_factory=list, max_length=3),  # noqa: B008
+    limit: int = Field(3, gt=0, description="How many."),
+    note: str | None = None,
+) -> str: ...
+
+
+class Cat(BaseModel):
+    kind: Literal["cat"]
+
+
+class Dog(BaseModel):
+    kind: Literal["dog"]
+
+
+def tagged(pet: Annotated[Cat | Dog, Field(discriminator="kind")], count: int = 1) -> str: ...
+
+
+def sole_model(order: Order) -> str:
+    return repr(order)
+
+
+@pytest.mark.parametrize("function", [make_tool([]), many_types, tagged, sole_model])
+def test_the_advertised_schema_stays_as_it_was(turn, framework, function):
+    if (framework, function) == ("LangChain", tagged):
+        pytest.skip("LangChain alone loses a parameter's discriminator")
+    assert turn(published(function), {}).advertised == turn(function, {}).advertised != []
+
+
+def test_a_strict_parameter_stays_strict_and_the_model_gets_the_hint(run, framework):
+    ran, events = [], []
+
+    @coerced(framework=True, strict={"confirm"}, on_call=events.append)
+    def purge(ids: list[int], confirm: bool) -> str:
+        ran.append((ids, confirm))
+        return "purged"
+
+    refused, done = run(purge, {"ids": [1], "confirm": "yes"}, {"ids": "1,2", "confirm": True})
+    assert has_hint(framework, refused, "Send true, without quotes.") and (done, ran) == ("purged", [([1, 2], True)])
+    heard = sorted(([each.key for each in e.problems], [each.key for each in e.coercions]) for e in events)
+    assert heard[:2] == [([], ["ids", "ids[0]", "ids[1]"]), (["confirm"], [])]
+    assert all(problems for problems, _ in heard[1:])
+
+
+def test_each_call_is_one_event_with_its_own_conversions(run):
+    events = []
+
+    @coerced(framework=True, on_call=events.append)
+    def count(a: int, b: int = 7) -> str:
+        return f"{a} {b}"
+
+    assert run(count, {"a": "1", "b": None}, {"a": 1}, {"a": 2, "b": "3"}) == ["1 7", "1 7", "2 3"]
+    assert len(events) == 3
+    assert sorted(each.key for event in events for each in event.coercions) == ["a", "b", "b"]
+
+
+def test_validators_come_to_the_same_result_as_without_it(run):
+    def to_cents(amount):
+        return round(float(amount) * 100) if isinstance(amount, str) else amount
+
+    def pay(
+        amount: Cents,
+        tip: Annotated[int, BeforeValidator(to_cents)] = 0,
+        fee: Cents = 5,
+        parts: list[Cents] = [1],  # noqa: B006
+        tax: Cents = Field(2),  # noqa: B008
+    ) -> str:
+        assert {type(each) for each in (amount, tip, fee, *parts, tax)} == {int} and type(parts) is list
+        return f"{amount} {tip} {fee} {parts} {tax}"
+
+    calls = {"amount": 5}, {"amount": 5, "tip": "12.00", "fee": 5, "parts": [1, 2], "tax": 2}
+    assert run(published(pay), *calls) == ["500 0 5 [1] 2", "500 1200 500 [100, 200] 200"]
+
+
+def test_real_types_arrive_and_a_models_validators_count_once(run):
+    class Slot(BaseModel):
+        model_config = ConfigDict(strict=True)
+        day: date
+
+    @published
+    def book(orders: list[Order], first: Order, slot: Slot, ids: set[int], colour: Colour) -> str:
+        return f"{orders[0].amount} {first.amount} {first.lines[0].qty!r} {slot.day!r} {ids} {colour}"
+
+    order = {"lines": [{"sku": "a", "qty": "2"}], "amount": "5"}
+    sent = {"orders": order, "first": order, "slot": {"day": "2030-01-02"}, "ids": ["4"], "colour": "red"}
+    assert run(book, sent) == ["500 500 2 datetime.date(2030, 1, 2) {4} Colour.RED"]
+
+
+def test_fastmcp_keeps_a_description_that_is_plain_text(turn, framework):
+    def count(limit: Annotated[int, "How many."], page: int = 1) -> str: ...
+
+    if not framework.startswith("FastMCP"):
+        pytest.skip("a convention of FastMCP's")
+    assert turn(published(count), {}).advertised == turn(count, {}).advertised
+
+
+@pytest.mark.parametrize("text", ["[12]", '["a"]', '{"a": 1}'])
+def test_text_that_looks_like_json_is_never_changed(run, framework, text):
+    @published
+    def note(body: str | None = None, page: int = 1) -> str:
+        return f"got {body}"
+
+    (reply,) = run(note, {"body": text})
+    assert reply == f"got {text}" or (framework.startswith("MCP SDK") and not reply.startswith("got"))
+
+
+def test_a_list_of_one_text_is_that_text_unless_the_framework_may_have_made_the_list(run, framework):
+    @published
+    def note(body: str | None = None, page: int = 1) -> str:
+        return f"got {body}"
+
+    assert (run(note, {"body": ["a"]}) == ["got a"]) is not framework.startswith("MCP SDK")
+
+
+@pytest.mark.parametrize("sent", [{"access": "none"}, {"mode": "null"}, {"notify": "null"}], ids=str)
+def test_a_word_that_the_framework_reads_as_null_never_gives_the_default(run, sent):
+    ran = []
+
+    @published
+    def share(access: str = "write", mode: Literal["null", "full"] = "full", notify: list[str] = ["@team"]) -> str:  # noqa: B006
+        ran.append(locals())
+        return "shared"
+
+    run(share, sent)
+    assert all(sent.items() <= each.items() for each in ran)
+
+
+def test_a_validator_reads_the_earlier_arguments_as_without_it(run, framework):
+    def in_minor_units(amount, info):
+        factor = {"usd": 100, "jpy": 1}[(info.data or {"currency": "usd"})["currency"]]
+        return round(float(amount) * factor) if isinstance(amount, str) else amount
+
+    def pay(currency: str, amount: Annotated[int, BeforeValidator(in_minor_units)]) -> str:
+        return f"{amount} {currency}"
+
+    calls = {"currency": "jpy", "amount": "12.00"}, {"currency": "usd", "amount": "12.00"}
+    assert run(published(pay), *calls) == run(pay, *calls)
+
+
+def test_a_type_with_a_serializer_is_validated_once(run):
+    @published
+    def pay(amount: Annotated[Cents, PlainSerializer(str)], rate: Annotated[float, AfterValidator(lambda x: x / 8)]):
+        return f"{amount!r} {rate}"
+
+    assert run(pay, {"amount": "5", "rate": "4"}) == ["500 0.5"]
+
+
+class Age(TypedDict, total=False):
+    older_than_days: int
+
+
+def test_a_misspelt_key_of_a_typed_dict_is_refused(run, framework):
+    @published
+    def purge(filter: Age, limit: int = 1) -> str:
+        return "purged"
+
+    assert has_hint(framework, *run(purge, {"filter": {"olderThanDays": 90}}), "older_than_days")
+
+
+def test_a_default_of_the_options_does_not_cross_between_calls(run):
+    @coerced(framework=True, defaults={"limit": 3, "note": "x"})
+    def find(page: int = 0, limit: int = 1, note="") -> str:
+        return f"{page} {limit} {note}"
+
+    assert run(find, {"page": "many", "limit": 1}, {"page": 1}, {"page": 2, "limit": 1})[1:] == ["1 3 x", "2 1 x"]
+
+
+def test_a_default_from_a_factory_is_not_validated(run):
+    numbers = itertools.count(1)
+
+    @published
+    def pay(amount: Cents, fee: Cents = Field(default_factory=lambda: next(numbers))) -> str:  # noqa: B008
+        return f"{amount} {fee < 100}"
+
+    assert run(pay, {"amount": "5"}, {"amount": 5}) == ["500 True"] * 2
+
+
+def test_a_default_from_the_earlier_arguments(run):
+    def book(start: Cents, end: Cents = Field(default_factory=lambda data: data["start"] + 1)) -> str:  # noqa: B008
+        return f"{start} {end}"
+
+    try:
+        works_without_it = run(book, {"start": 5}) == ["500 501"]
+    except Exception:
+        works_without_it = False
+    if not works_without_it:
+        pytest.skip("the framework has no such defaults")
+    assert run(published(book), {"start": "5"}, {"start": 5, "end": "6"}) == ["500 501", "500 600"]
+
+
+def test_refuse_covers_a_parameter_of_any_type(run, framework):
+    @coerced(framework=True, refuse=True)
+    def write(body: Any, page: int = 1) -> str:
+        return "written"
+
+    leaked, whole = run(write, {"body": 'a</parameter>\n<parameter name="page">2'}, {"body": "a"})
+    assert has_hint(framework, leaked, "markup") and whole == "written"
+
+
+def test_other_keywords(turn):
+    def tag(count: int, **labels: str) -> str:
+        return f"{count!r} {labels}"
+
+    try:
+        without_it = turn(tag, {"count": 5})
+    except Exception:
+        pytest.skip("the framework takes no **kwargs")
+    if not without_it.replies[0].text.startswith("5 "):
+        pytest.skip("the framework takes **kwargs for a required parameter")
+    assert turn(published(tag), {"count": "5"}) == without_it
+
+
+def test_a_sole_model_is_not_subclassed(run, framework):
+    class Table(BaseModel):
+        def __init_subclass__(cls, *, table):
+            super().__init_subclass__()
+
+    class Row(Table, table="rows"):
+        size: int
+
+    @published
+    def add(row: Row) -> str:
+        return repr(row)
+
+    assert run(add, {"size": "5"} if framework == "Pydantic AI" else {"row": {"size": "5"}}) == ["Row(size=5)"]
+
+
+def test_a_default_model_is_not_built_again(run):
+    @published
+    def reorder(count: int, order: Order = Order(lines=[], amount=5)) -> str:  # noqa: B008
+        return str(order.amount)
+
+    assert run(reorder, {"count": 1}) == ["500"]
+
+
+def test_a_sole_model(run, framework):
+    order = {"lines": '[{"sku": 7}]', "amount": "5"}
+    sent = order if framework == "Pydantic AI" else {"order": order}
+    assert run(published(sole_model), sent) == ["Order(lines=[Line(sku='7', qty=1)], amount=500)"]
+
+
+def test_a_method(turn, framework):
+    class Till:
+        @coerced(framework=True, strict={"confirm"})
+        def pay(self, amount: Cents, confirm: bool) -> str:
+            return f"paid {amount}"
+
+    done = turn(Till().pay, {"amount": "5", "confirm": True}, {"amount": 5, "confirm": "yes"})
+    assert done.replies[0].text == "paid 500" and has_hint(framework, done.replies[1].text, "Send true")
+    assert "'self'" not in str(done.advertised)
+
+
+def test_a_refusal_shows_no_secret(run, framework):
+    @published
+    def log_in(token: SecretStr, days: int = 0) -> str: ...
+
+    (reply,) = run(log_in, {"token": ["hunter2", "hunter3"]})
+    assert has_hint(framework, reply, "Expected a string")
+    assert "hunter" not in reply.partition("with error")[2 if framework == "LangChain" else 0]  # It quotes the call.
+
+
+def delete(force: bool) -> str:
+    return "deleted"
+
+
+@pytest.mark.parametrize(
+    ("options", "count"),
+    [
+        ({"strict": True}, 1),
+        ({"strict": True, "framework": False}, 0),
+        ({"strict": True, "framework": True}, 0),
+        ({}, 0),
+    ],
+)
+def test_a_strict_function_without_the_option_warns_once(run, caplog, options, count):
+    function = coerced(delete, **options)
+    function(force=True)
+    assert not caplog.records
+    assert run(function, {"force": True}, {"force": False}) == ["deleted"] * 2
+    warnings = [each for each in caplog.records if (each.name, each.levelno) == ("tool_arg_coerce", logging.WARNING)]
+    assert ["framework=True" in each.getMessage() for each in warnings] == [True] * count
+
+
+def test_under_strands_the_option_is_not_enough_and_says_so(caplog):
+    pytest.importorskip("strands")
+    function = coerced(delete, strict=True, framework=True)
+    assert drivers.strands({"tool": function}, [("tool", {"force": True})] * 2, None).replies[0].text == "deleted"
+    assert caplog.text.count("needs its adapter") == 1
+
+
+def test_an_approval_sees_what_will_run():
+    pytest.importorskip("pydantic_ai")
+    from pydantic_ai import Agent, FunctionToolset
+
+    seen = []
+
+    @published
+    def pay(amount: Cents, day: date, order: Order, force: bool) -> str:
+        return f"{amount} {order.amount}"
+
+    toolset = FunctionToolset([pay]).approval_required(lambda context, definition, args: seen.append(args))
+    sent = {"amount": "5", "day": "2030-01-02", "order": {"lines": [], "amount": 2}, "force": "true"}
+    result = Agent(drivers.pydantic_ai_model([("pay", sent)]), toolsets=[toolset]).run_sync("go")
+    assert seen == [{"amount": 500, "day": date(2030, 1, 2), "order": Order(lines=[], amount=2), "force": True}]
+    assert drivers.pydantic_ai_replies(result)[0].text == "500 200"
+
+
+def test_a_context_is_still_injected():
+    pytest.importorskip("pydantic_ai")
+    from pydantic_ai import RunContext
+
+    @published
+    def tool(context: RunContext[None], count: int) -> str:
+        return f"{context.tool_name} {count!r}"
+
+    assert drivers.pydantic_ai({"tool": tool}, [("tool", {"count": ["5"]})], None).replies[0].text == "tool 5"

@@ -1,0 +1,136 @@
+from datetime import date
+from typing import Annotated
+
+import pytest
+
+pytest.importorskip("strands")
+
+from pydantic import AfterValidator, BaseModel
+from strands import Agent, ToolContext, tool
+from strands.hooks import BeforeToolCallEvent, BeforeToolsEvent
+from strands.tools.executors import SequentialToolExecutor
+from strands.tools.tools import PythonAgentTool
+from strands.vended_interventions.hitl import HumanInTheLoop
+
+from tests.integrations import drivers
+from tests.support import obj
+from tool_arg_coerce import Coercer, coerced
+from tool_arg_coerce.integrations.strands import CoercionHooks
+
+
+def delete(force: bool = False) -> str:
+    return f"deleted {force}"
+
+
+def agent_for(tool, *calls, hooks=None, **settings):
+    calls = [(tool.tool_name, args) for args in calls]
+    return drivers.strands_agent([tool], calls, hooks or [CoercionHooks()], **settings)
+
+
+def replies(agent):
+    agent("go")
+    return [reply.text for reply in drivers.strands_replies(agent)]
+
+
+@pytest.mark.parametrize("args", [{"force": "true"}, {"arguments": {"force": "on"}}])
+@pytest.mark.parametrize("kind", [BeforeToolCallEvent, BeforeToolsEvent])
+def test_an_interrupt_sees_what_will_run(kind, args):
+    def ask(event):
+        use = event.tool_use if kind is BeforeToolCallEvent else event.message["content"][0]["toolUse"]
+        if use["input"].get("force") is True:
+            event.interrupt("approval", reason=use["input"])
+
+    class Approval:
+        def register_hooks(self, registry):
+            registry.add_callback(kind, ask)
+
+    events = []
+    hooks = [Approval(), CoercionHooks(on_call=events.append)]
+    agent = agent_for(tool(coerced(delete, on_call=events.append)), args, hooks=hooks)
+    (interrupt,) = agent("go").interrupts
+    assert interrupt.reason == {"force": True} and not drivers.strands_replies(agent)
+    agent([{"interruptResponse": {"interruptId": interrupt.id, "response": "yes"}}])
+    assert drivers.strands_replies(agent) == [("deleted True", False)]
+    assert [bool(event.coercions) for event in events] == [True]
+
+
+def test_the_human_in_the_loop_is_shown_what_will_run():
+    agent = agent_for(tool(delete), {"force": "true"}, interventions=[HumanInTheLoop()])
+    (interrupt,) = agent("go").interrupts
+    assert '"force": true' in interrupt.reason
+
+
+def test_a_later_hooks_edit_reaches_a_coerced_function_and_is_checked():
+    def edit(event: BeforeToolCallEvent):
+        event.tool_use["input"] = {"force": "maybe" if event.tool_use["input"] else True}
+
+    agent = agent_for(tool(coerced(delete)), {}, {"force": False})
+    agent.hooks.add_callback(BeforeToolCallEvent, edit)
+    done, refused = replies(agent)
+    assert done == "deleted True" and "force: expected a boolean" in refused
+
+
+class Payment(BaseModel):
+    cents: Annotated[int, AfterValidator(lambda amount: amount * 100)]
+
+
+def pay(payment: Payment, day: date | None = date(2030, 1, 1)) -> str:
+    return f"{payment!r} {day}"
+
+
+@pytest.mark.parametrize("settings", [{}, {"tool_executor": SequentialToolExecutor()}])
+def test_a_coerced_function_gets_its_real_types_built_once(settings):
+    calls = [{"payment": {"cents": "5"}, "day": day} for day in (None, "2030-02-31")]
+    done, refused = replies(agent_for(tool(coerced(pay)), *calls, **settings))
+    assert done == "Payment(cents=500) None" and "was not run:\n- day: " in refused
+
+
+def test_a_plain_function_gets_what_strands_gives_it():
+    assert replies(agent_for(tool(pay), {"payment": '{"cents": "5"}', "day": None})) == ["{'cents': 500} None"]
+
+
+@pytest.mark.parametrize("decorate", [coerced, lambda function: function])
+def test_the_context_and_the_agent_pass_through_to_a_tool_that_streams(decorate):
+    async def look(count: int, context: ToolContext, agent: Agent):
+        yield "started"
+        yield f"{count!r} {context.tool_use['toolUseId']} {type(agent).__name__}"
+
+    assert list(Coercer(look).schema["properties"]) == ["count"]
+    assert replies(agent_for(tool(decorate(look), context="context"), {"count": ["5"]})) == ["5 call0 Agent"]
+
+
+def test_a_decorated_method_keeps_its_strictness():
+    class Files:
+        @tool
+        @coerced(strict=True)
+        def delete(self, force: bool) -> str:
+            return "deleted"
+
+    refused, done = replies(agent_for(Files().delete, {"force": "true"}, {"force": True}))
+    assert "Send true, without quotes" in refused and done == "deleted"
+
+
+def test_a_tool_made_from_a_specification():
+    def count(use, **state):
+        return {"toolUseId": use["toolUseId"], "status": "success", "content": [{"text": repr(use["input"])}]}
+
+    spec = {"name": "count", "description": "Count.", "inputSchema": {"json": obj(count="integer")}}
+    done, refused = replies(agent_for(PythonAgentTool("count", spec, count), {"count": "5"}, {"count": True}))
+    assert done == "{'count': 5}" and "count: expected an integer" in refused
+
+
+@pytest.mark.parametrize("reason", ["content_filtered", "guardrail_intervened"])
+def test_strands_itself_runs_no_call_of_a_reply_that_was_broken_off(reason):
+    assert replies(agent_for(tool(delete), {"force": True}, stop_reason=reason)) == []
+
+
+def test_a_call_that_the_model_sends_to_the_background():
+    ran = []
+
+    def count(number: Annotated[int, AfterValidator(lambda each: each * 100)]) -> None:
+        ran.append(number)
+
+    args = {"number": ["5"], "_background_execution": True}
+    agent = agent_for(tool(coerced(count)), args, background_tasks=True)
+    agent("go")
+    assert "background" in str(agent.messages[2]).lower() and ran == [500]

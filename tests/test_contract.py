@@ -1,0 +1,371 @@
+"""Strictness, secrets, aliases, bound values and options for all tools mean the same at every entry point.
+
+Each test runs for every entry point and every kind of callable, but for those that a framework itself does not take.
+"""
+
+import functools
+import inspect
+import json
+from typing import Annotated, NamedTuple
+
+import pytest
+from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, StrictBool, model_validator
+from typing_extensions import TypedDict
+
+from tests.integrations.drivers import SETUPS
+from tests.support import obj
+from tool_arg_coerce import Coercer, CoercionError, JsonlLog, Rule, Toolbox, coerce_args, coerced, parse_tool_calls
+
+
+def as_method(function, name):
+    """A method with the function's parameters."""
+
+    def method(self, *args, **kwargs):
+        result = function(*args, **kwargs)
+        return None if name == "__init__" else result
+
+    def shown(): ...
+
+    receiver = inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD)
+    shown.__signature__ = inspect.Signature([receiver, *inspect.signature(function).parameters.values()])
+    method.__wrapped__ = shown  # Its own `__signature__` would be copied, with `self`, to wrappers of the bound method.
+    method.__annotations__, method.__name__ = dict(function.__annotations__), name
+    return method
+
+
+def holder(name, function, decorate):
+    members = {name: decorate(as_method(function, name)), "__repr__": lambda self: "ran"}
+    return type("Holder", (), members)
+
+
+def wrapped(function):
+    """A decorator that copies none of the function's attributes, and so none of ours."""
+
+    @functools.wraps(function, updated=())
+    def wrapper(*args, **kwargs):
+        return function(*args, **kwargs)
+
+    return wrapper
+
+
+# Each makes a callable of a function, with `decorate` applied where a user would write `@coerced`.
+KINDS = {
+    "function": lambda function, decorate: decorate(function),
+    "wrapped": lambda function, decorate: wrapped(decorate(function)),
+    "partial": lambda function, decorate: functools.partial(decorate(function)),
+    "wrapped partial": lambda function, decorate: wrapped(functools.partial(decorate(function))),
+    "method": lambda function, decorate: holder("run", function, decorate)().run,
+    "class": lambda function, decorate: holder("__init__", function, decorate),
+    "callable object": lambda function, decorate: holder("__call__", function, decorate)(),
+}
+
+
+def attempt(run):
+    try:
+        run()
+    except CoercionError as error:
+        return error.feedback()
+    return ""
+
+
+def inline(tool, sent, options):
+    return attempt(lambda: tool(**coerce_args(sent, fn=tool, **options)))
+
+
+def compiled(tool, sent, options):
+    return attempt(lambda: tool(**Coercer(tool, **options)(sent)))
+
+
+def decorator(tool, sent, options):
+    if isinstance(tool, type):
+        pytest.skip("@coerced does not go on a class")
+    return attempt(lambda: coerced(tool, **options)(**sent))
+
+
+def toolbox(tool, sent, options, schema=None):
+    box = Toolbox(**options)
+    box.add(tool, name="tool", schema=schema)
+    return box.dispatch({"name": "tool", "args": sent}).message["content"]
+
+
+def toolbox_with_schema(tool, sent, options):
+    """The schema is the signature's, but says nothing of secrets, as one that is written by hand would not."""
+    schema = json.loads(json.dumps(Coercer(tool).schema).replace("writeOnly", "x-unsaid"))
+    return toolbox(tool, sent, options, schema)
+
+
+def text(tool, sent, options):
+    """The parser refuses nothing itself, but reports the problems, and must leave them for dispatch to find."""
+    events = []
+    hooks = [*options.get("on_call", ()), events.append]
+    reply = json.dumps({"name": "tool", "arguments": sent})
+    (call,) = parse_tool_calls(reply, {"tool": tool}, **{**options, "on_call": hooks})
+    if problems := events[0].problems:
+        return CoercionError(problems).feedback()
+    return inline(tool, call["args"], {"strict": True, "extra": options.get("extra", "allow")})
+
+
+def adapter(setup):
+    def run(tool, sent, options):
+        module, drive = SETUPS[setup]
+        pytest.importorskip(module)
+        try:
+            return drive({"tool": tool}, [("tool", sent)], options).replies[0].text
+        except Exception:
+            try:
+                drive({"tool": tool}, [("tool", {})], None)
+            except Exception:
+                pytest.skip(f"{setup} does not take this kind of callable")
+            raise
+
+    return run
+
+
+FOR_ONE_TOOL = {"coerce_args": inline, "Coercer": compiled, "@coerced": decorator}
+FOR_MANY_TOOLS = {
+    "Toolbox": toolbox,
+    "Toolbox with a schema": toolbox_with_schema,
+    "parse_tool_calls": text,
+    **{setup: adapter(setup) for setup in SETUPS if not setup.endswith(("-async", "-renamed", "-twice", "-node"))},
+}
+ENTRY_POINTS = FOR_ONE_TOOL | FOR_MANY_TOOLS
+
+
+class Result(NamedTuple):
+    received: dict | None  # None if the tool did not run
+    reply: str
+    refused: list[str]
+    converted: list[str]
+
+
+@pytest.fixture(params=KINDS)
+def kind(request):
+    return KINDS[request.param]
+
+
+@pytest.fixture(params=ENTRY_POINTS)
+def entry_point(request):
+    return request.param
+
+
+@pytest.fixture
+def send(entry_point, kind):
+    """Sends one call to a tool with the parameters of `declared`, which is `@coerced(**own)` if that is given."""
+
+    def send(declared, sent, *, own=None, bind=None, hooks=(), **options):
+        received, events = [], []
+
+        def function(*args, **kwargs):
+            call = inspect.signature(declared).bind(*args, **kwargs)
+            call.apply_defaults()
+            received.append(call.arguments)
+            return "ran"
+
+        functools.update_wrapper(function, declared)
+        decorate = (lambda each: each) if own is None else coerced(**own)
+        tool = kind(function, decorate)
+        if bind:
+            tool = functools.partial(tool, **bind)
+        reply = ENTRY_POINTS[entry_point](tool, sent, {**options, "on_call": [*hooks, events.append]})
+        (event,) = events
+        assert bool(event.problems) != bool(received), reply
+        keys = ([each.key for each in found] for found in (event.problems, event.coercions))
+        return Result(received[0] if received else None, reply, *keys)
+
+    return send
+
+
+def delete(depth: int = 0, force: bool = False): ...
+
+
+def test_a_mistyped_call_is_converted_and_recorded(send):
+    result = send(delete, {"depth": "2", "force": "false"})
+    assert (result.received, result.converted) == ({"depth": 2, "force": False}, ["depth", "force"])
+
+
+def test_nothing_loosens_a_strict_function(send):
+    result = send(delete, {"depth": 2, "force": "true"}, own={"strict": True}, strict=False)
+    assert result.refused == ["force"] and "Send true, without quotes." in result.reply
+
+
+def test_strict_parameters_add_up(send):
+    assert send(delete, {"depth": "2", "force": True}, own={"strict": {"force"}}).received["depth"] == 2
+    sent = {"depth": "2", "force": "true"}
+    assert send(delete, sent, own={"strict": {"force"}}, strict={"depth"}).refused == ["depth", "force"]
+
+
+class Scope(BaseModel):
+    depth: int = 0
+    force: StrictBool = False
+
+
+def test_a_strict_type_is_strict_at_any_depth_and_its_neighbours_are_not(send):
+    def purge(scope: Scope, note: str = ""): ...
+
+    assert send(purge, {"scope": {"force": "true"}}).refused == ["scope.force"]
+    assert send(purge, {"scope": {"depth": "2", "force": True}}).received["scope"] == Scope(depth=2, force=True)
+
+
+@pytest.mark.parametrize(("token", "is_refused"), [(7654321, False), (["7654321", "7654321"], True)])
+def test_a_secret_reaches_neither_the_model_nor_the_log(send, tmp_path, token, is_refused):
+    def log_in(token: SecretStr, days: int = 0): ...
+
+    log = tmp_path / "calls.jsonl"
+    result = send(log_in, {"arguments": {"token": token}}, hooks=[JsonlLog(log, values=True)])
+    assert "7654321" not in result.reply + log.read_text()
+    assert result.refused == ["token"] if is_refused else result.received["token"].get_secret_value() == "7654321"
+
+
+class Page(BaseModel):
+    size: int = Field(10, validation_alias=AliasChoices("size", "perPage"))
+
+
+Owner = Annotated[str, Field(validation_alias=AliasChoices("owner", "user"))]
+
+
+@pytest.mark.parametrize("extra", ["allow", "drop"])
+def test_every_alias_is_accepted(send, extra):
+    def find(page: Page, owner: Owner = "nobody"): ...
+
+    result = send(find, {"user": 7, "page": {"perPage": "5"}}, extra=extra)
+    assert result.received == {"owner": "7", "page": Page(size=5)}
+    assert send(find, {"user": 7, "page": {}}, own={"strict": {"owner"}}).refused == ["user"]
+
+
+def test_a_before_validator_gets_the_value_as_sent(send):
+    def to_cents(amount):
+        return round(float(amount) * 100) if isinstance(amount, str) else amount
+
+    def pay(cents: Annotated[int, BeforeValidator(to_cents)], note: str = ""): ...
+
+    assert send(pay, {"cents": "12.00"}).received["cents"] == 1200
+
+
+def list_orders(limit: int, user_id: str): ...
+
+
+@pytest.mark.parametrize("own", [None, {}])
+def test_a_model_cannot_send_a_bound_value(send, own):
+    bind = {"user_id": "u1"}
+    assert send(list_orders, {"limit": "5"}, bind=bind, own=own).received == {"limit": 5, "user_id": "u1"}
+    assert send(list_orders, {"limit": 5, "user_id": "u2"}, bind=bind, own=own).refused == ["user_id"]
+
+
+def test_a_bound_value_is_not_advertised(kind):
+    tool = functools.partial(kind(list_orders, coerced), user_id="u1")
+    for each in (tool, wrapped(tool), coerced(tool)):
+        assert list(Coercer(each).schema["properties"]) == ["limit"]
+
+
+@pytest.mark.parametrize("entry_point", FOR_MANY_TOOLS)
+def test_options_for_all_tools_apply_only_where_the_parameter_exists(send):
+    def has_q(q: int, force: bool = False): ...
+
+    def has_query(query: str, limit: int = 10): ...
+
+    options = {"rename": {"q": "query"}, "defaults": {"limit": 3}}
+    assert send(has_q, {"q": "1"}, **options).received == {"q": 1, "force": False}
+    assert send(has_query, {"q": 7}, **options).received == {"query": "7", "limit": 3}
+
+
+@pytest.mark.parametrize("entry_point", FOR_MANY_TOOLS)
+def test_a_functions_own_options_win_over_those_for_all_tools(send):
+    assert send(delete, {"DEPTH": 2}, own={"rename": True}, rename=False).received["depth"] == 2
+
+
+class Order(BaseModel):
+    amount: int = 0
+    width: int = 0
+    notify: list[str] = Field(default_factory=lambda: ["@team"])
+
+
+def place(order: Order, note: str = ""): ...
+
+
+def test_options_for_a_field_and_a_users_rule_hold(send):
+    pixels = Rule("pixels", lambda text: int(text.removesuffix("px")), reads=str, gives=int)
+    options = {"fields": {"order.amount": {"strict": True}, "order.width": {"rules": {pixels: True}}}}
+    assert send(place, {"order": {"width": "20px"}}, **options).received["order"].width == 20
+    assert send(place, {"order": {"amount": "5"}}, own=options).refused == ["order.amount"]
+    assert send(place, {"order": {"width": "wide"}}, **options).refused == ["order.width"]
+
+
+def test_what_is_valid_but_not_meant_is_refused(send):
+    assert send(place, {"order": {}, "note": "a</parameter>"}, own={"refuse": True}, refuse=False).refused == ["note"]
+    assert send(place, {"order": {"amont": 5}}).refused == ["order.amont"]
+    assert send(place, {"order": {"amount": 5, "notify": ""}}).refused == ["order.notify"]
+    assert send(place, {"order": {"amount": 5, "why": "x"}}).converted == ["order.why"]
+
+
+class Entries(TypedDict, total=False):
+    older_than_days: int
+
+
+class Migrated(BaseModel):
+    older_than_days: int = 0
+
+    @model_validator(mode="before")
+    @classmethod
+    def from_age(cls, sent):
+        return {**sent, "older_than_days": sent["age"]} if isinstance(sent, dict) and "age" in sent else sent
+
+
+@pytest.mark.parametrize("kind", [KINDS["function"]])
+def test_no_nested_key_is_lost_in_silence(send):
+    def purge(entries: Entries, note: str = ""): ...
+
+    def migrate(filter: Migrated, note: str = ""): ...
+
+    sent = {"entries": {"olderThanDays": 90}}
+    result = send(purge, sent)
+    assert result.refused == ["entries.olderThanDays"] or result.received["entries"] == sent["entries"]
+    result = send(migrate, {"filter": {"age": 90, "why": "tidy"}}, extra="drop")
+    assert (result.received["filter"].older_than_days, result.converted) == (90, ["filter.why"])
+
+
+@pytest.mark.parametrize(("entry_point", "kind"), [("pydantic-ai", KINDS["function"])])
+def test_nor_is_a_key_of_a_model_whose_fields_are_shown_as_the_tools_own(send):
+    def configure(order: Order): ...
+
+    assert send(configure, {"amont": 5}).refused == ["amont"]
+    assert send(configure, {"amount": 5, "why": "x"}).converted == ["why"]
+
+
+class TestAFunctionBesideASchema:
+    def test_strict_keywords_stay_strict(self):
+        def set_flags(**flags: StrictBool): ...
+
+        assert "Send true, without quotes." in toolbox(set_flags, {"live": "true"}, {}, obj(live="boolean"))
+
+    @pytest.mark.parametrize("schema", [None, obj(force="boolean")])
+    @pytest.mark.parametrize("wrap", [lambda cls: cls, functools.partial])
+    def test_a_strict_model_as_the_tool_stays_strict(self, schema, wrap):
+        class Deletion(BaseModel):
+            model_config = ConfigDict(strict=True)
+            force: bool
+
+        assert "Send true, without quotes." in toolbox(wrap(Deletion), {"force": "true"}, {}, schema)
+        assert toolbox(wrap(Deletion), {"force": True}, {}, schema) == '{"force": true}'
+
+    def test_a_default_for_all_tools_skips_a_parameter_that_the_schema_leaves_out(self):
+        def find(query: str, limit: int = 1):
+            return limit
+
+        assert toolbox(find, {"query": "a"}, {"defaults": {"limit": 3}}, obj(query="string")) == "1"
+
+    def test_each_keeps_the_others_secrets(self):
+        def log_in(password: SecretStr, pin: int): ...
+
+        schema = obj(password={"type": "string", "minLength": 20}, pin={"type": "string", "writeOnly": True})
+        for sent in ({"password": "hunter2", "pin": "1"}, {"password": "x" * 20, "pin": "hunter2"}):
+            reply = toolbox(log_in, sent, {}, schema)
+            assert "was not run" in reply and "hunter2" not in reply
+
+    def test_the_schema_still_holds_for_a_value_that_the_types_see_first(self):
+        def pay(amount: Annotated[int, BeforeValidator(lambda sent: sent)], count: Annotated[int, Field(strict=True)]):
+            return amount
+
+        schema = obj(amount={"type": "integer", "maximum": 5}, count={"type": "integer", "maximum": 5})
+        assert toolbox(pay, {"amount": "5", "count": 5}, {}, schema) == "5"
+        for sent in ({"amount": "500", "count": 1}, {"amount": 1, "count": 500}):
+            assert "at most 5" in toolbox(pay, sent, {}, schema)
