@@ -18,10 +18,13 @@ from tool_arg_coerce._proxy.server import find_windows_program
 SCRIPTED = [sys.executable, "-S", str(Path(__file__).with_name("scripted_server.py"))]
 CAT = [sys.executable, "-S", "-c", "import os\nwhile data := os.read(0, 65536): os.write(1, data)"]
 LAUNCHER = """
-import sys
+import signal, sys
 from tool_arg_coerce._cli.main import main
 from tool_arg_coerce._proxy import server, session, stdio, watchdog
 stdio.GRACE = watchdog._PATIENCE = 0.3
+# Tests that run in the background, or under nohup, inherit some of these as ignored, and the proxy would leave them so.
+for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2):
+    signal.signal(number, signal.SIG_DFL)
 {}
 sys.exit(main())
 """
@@ -197,7 +200,7 @@ def test_signals_are_handed_on(start, name):
 
 
 def test_a_signal_that_was_ignored_stays_ignored(start):
-    proxy = start(setup="import signal; signal.signal(signal.SIGHUP, signal.SIG_IGN)")
+    proxy = start(setup="signal.signal(signal.SIGHUP, signal.SIG_IGN)")
     proxy.ask(request(1, "ping"))
     proxy.send_signal(signal.SIGHUP)
     assert proxy.ask(request(2, "ping"))["id"] == 2
