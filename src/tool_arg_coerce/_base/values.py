@@ -83,6 +83,8 @@ class RoundedFloat(float):
 
 def with_plain_floats(value: Any, depth: int = 0) -> Any:
     """The value with each `RoundedFloat` as the float that a tool expects. What holds none is not copied."""
+    if not RoundedFloat.living:
+        return value
     if type(value) not in (list, dict) or depth > MAX_DEPTH:
         return float(value) if type(value) is RoundedFloat else value
     items = value.values() if type(value) is dict else value

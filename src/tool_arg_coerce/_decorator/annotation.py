@@ -13,7 +13,7 @@ from typing_extensions import Unpack
 from .._base.errors import CoercionError
 from .._base.lazy import lazy
 from .._base.records import Problem, Verdict
-from .._base.values import RoundedFloat, with_plain_floats
+from .._base.values import with_plain_floats
 from .._options import Options, check_options
 from .._python.core import is_users_validator, walk
 from .._python.real_types import APPLIED_ANNOTATIONS
@@ -98,13 +98,15 @@ class _Validator:
             # would prefer our converted value to a member that fits as sent. Given a lax spelling, it knows of both.
             is_union = self._spelled_type == "union"
             try:
-                built = handler(self._spell_laxly(_exact(verdict.value)))
+                built = handler(self._spell_laxly(with_plain_floats(verdict.value)))
             except ValidationError as error:
                 if any(_is_about_type(each) and len(each["loc"]) <= is_union for each in error.errors()):
                     verdict = check_for_host(self._tool(True, edits_text), value, info)
             else:
                 tool.report(verdict)
-                return handler(_exact(verdict.value)) if is_union else built  # The spelling may fit another member.
+                return (
+                    handler(with_plain_floats(verdict.value)) if is_union else built
+                )  # The spelling may fit another member.
         tool.report(verdict)
         if verdict.problems:
             raise validation_error(
@@ -112,7 +114,7 @@ class _Validator:
             ) from verdict.cause
         if info.mode == "json":
             return handed_on(verdict.value, handler, lambda: tool.build(verdict))
-        return handler(_exact(verdict.value))
+        return handler(with_plain_floats(verdict.value))
 
     def _tool(self, is_strict: bool, edits_text: bool) -> Tool:
         if (is_strict, edits_text) not in self._tools:
@@ -191,7 +193,7 @@ def handed_on(value: Any, handler: Callable[[Any], Any], build: Callable[[], Any
     are of that kind, `build` makes the value instead.
     """
     try:
-        return handler(_exact(value))
+        return handler(with_plain_floats(value))
     except ValidationError as error:
         if all(map(_is_about_type, error.errors())):
             with suppress(CoercionError):
@@ -201,10 +203,6 @@ def handed_on(value: Any, handler: Callable[[Any], Any], build: Callable[[], Any
 
 def _is_about_type(error: ErrorDetails) -> bool:
     return error["type"].endswith("_type") or error["type"] == "is_instance_of"
-
-
-def _exact(value: Any) -> Any:
-    return with_plain_floats(value) if RoundedFloat.living else value
 
 
 def _copied(schema: Any) -> Any:

@@ -13,7 +13,7 @@ from .._base.lazy import lazy
 from .._base.limits import DEPTH_LIMIT, MAX_PROBLEMS, MAX_TEXT_LENGTH, TEXT_LIMIT, TooDeep
 from .._base.records import CoercionWarning, Problem, Verdict
 from .._base.results import CoercionResult
-from .._base.values import ABSENT, RoundedFloat, kind_of, plain_copy, with_plain_floats
+from .._base.values import ABSENT, kind_of, plain_copy, with_plain_floats
 from .._rules.argument_text import repair_argument_text
 from .._rules.literal import ReadError, read_json
 from .._schema.nodes import descendants
@@ -85,7 +85,7 @@ class Pipeline:
         """The real types of an accepted verdict. Raises CoercionError if one of them refuses."""
         if verdict.built is not ABSENT:  # The check had to try the user's validators, and they must not run again.
             return verdict.built
-        value = with_plain_floats(verdict.value) if RoundedFloat.living else verdict.value
+        value = with_plain_floats(verdict.value)
         if self._build is None:
             return value
         filled = self.plan.filled_keys(verdict.raw_records) if self.plan.touches_valid_input else ()
