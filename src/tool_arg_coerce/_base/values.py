@@ -4,7 +4,7 @@ import enum
 import json
 import math
 import operator
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any, ClassVar, Final
 
@@ -112,6 +112,11 @@ def kind_of(value: object) -> str:
     if isinstance(value, Sequence) and not isinstance(value, bytes | bytearray | memoryview):
         return "array"
     return "opaque"
+
+
+def distinct_kinds(kinds: Collection[str]) -> list[str]:
+    """The kinds in their usual order, where "number" stands for "integer" too."""
+    return [kind for kind in KIND_ORDER if kind in kinds and (kind != "integer" or "number" not in kinds)]
 
 
 def are_same(one: Any, other: Any) -> bool:

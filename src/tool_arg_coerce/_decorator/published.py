@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import is_dataclass
 from inspect import Parameter
-from typing import Annotated, Any, NamedTuple, get_args, get_origin
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import (
     AfterValidator,
@@ -26,6 +26,7 @@ from typing_extensions import is_typeddict
 from .._base.lazy import lazy
 from .._base.records import RawCoercion
 from .._base.values import ABSENT, are_same
+from .._python.annotations import metadata_of
 from .._python.callables import mark
 from .._python.parameters import VARIADIC
 from .._tool.runnable import CURRENT_CALL
@@ -61,7 +62,7 @@ class Published:
         if is_sole and _has_fields(annotation):
             return shown.replace(annotation=self._stand_in(annotation))
         # Pydantic would apply a field's discriminator last, to our validator in place of the union.
-        tags = (each.discriminator for each in _metadata(annotation) if isinstance(each, FieldInfo))
+        tags = (each.discriminator for each in metadata_of(annotation) if isinstance(each, FieldInfo))
         for tag in filter(None, tags):
             annotation = Annotated[
                 annotation, Discriminator(tag) if isinstance(tag, str) else tag, Field(discriminator=None)
@@ -133,7 +134,7 @@ class Published:
 
     def may_be_made(self, received: Any) -> bool:
         """Whether a value may come from the parameter's `default_factory`, which need not give the same one twice."""
-        fields = (self.written.default, *_metadata(self.written.annotation))
+        fields = (self.written.default, *metadata_of(self.written.annotation))
         has_factory = any(isinstance(each, FieldInfo) and each.default_factory for each in fields)
         return has_factory and self._tool().is_clean({self._key: received})
 
@@ -255,13 +256,9 @@ class _Annotation(AfterValidator):
 
     def __get_pydantic_json_schema__(self, schema: CoreSchema, handler: GetJsonSchemaHandler) -> dict[str, Any]:
         # FastMCP takes the text of `Annotated[T, "text"]` as the description, but only if it stands alone.
-        metadata = _metadata(self.func.written.annotation)
+        metadata = metadata_of(self.func.written.annotation)
         is_described = len(metadata) == 1 and isinstance(metadata[0], str) and "fastmcp" in sys.modules
         return {**handler(schema), "description": metadata[0]} if is_described else handler(schema)
-
-
-def _metadata(annotation: Any) -> tuple[Any, ...]:
-    return get_args(annotation)[1:] if get_origin(annotation) is Annotated else ()
 
 
 def _has_fields(annotation: Any) -> bool:

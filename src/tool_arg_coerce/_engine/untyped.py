@@ -63,8 +63,7 @@ def _read_text(untyped: UntypedText, shapes: Sequence[Shape]) -> Any:
 
 
 def _has_validator(shape: Shape) -> bool:
-    branches = (shape, *shape.branches)
-    return any(each.spec.place.validated or any(node.validators for node in each.surroundings) for each in branches)
+    return any(each.meets_validator for each in (shape, *shape.branches))
 
 
 def _readings(untyped: UntypedText, shape: Shape) -> Iterator[Any]:

@@ -7,7 +7,7 @@ from functools import reduce
 from typing import Any
 
 from .._base.errors import SchemaError
-from .._base.values import KIND_ORDER
+from .._base.values import KIND_ORDER, distinct_kinds
 from .._schema.dialects import modernise, read_kinds
 from .._schema.references import Located, References
 from .wire import Json, as_list, without
@@ -46,8 +46,7 @@ def standard(schema: Json) -> Json:
     if "$ref" in keywords:
         keywords.pop("ref", None)
     if not all(name in KIND_ORDER for name in as_list(keywords.get("type"))):
-        kinds = read_kinds(keywords.pop("type")) or frozenset()
-        names = [kind for kind in KIND_ORDER if kind in kinds and not (kind == "integer" and "number" in kinds)]
+        names = distinct_kinds(read_kinds(keywords.pop("type")) or ())
         if names:
             keywords = {"type": names[0] if len(names) == 1 else names, **keywords}
     if keywords.pop("nullable", False) is True:

@@ -19,6 +19,10 @@ def parts(annotation: Any) -> Iterator[Any]:
         yield from parts(argument)
 
 
+def metadata_of(annotation: Any) -> tuple[Any, ...]:
+    return get_args(annotation)[1:] if get_origin(annotation) is Annotated else ()
+
+
 def field_annotations(cls: Any) -> dict[str, Any]:
     if isinstance(cls, type) and issubclass(cls, BaseModel):
         return {name: field.annotation for name, field in cls.model_fields.items()}

@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from inspect import Parameter
-from typing import Annotated, Any, cast, get_args, get_origin
+from typing import Annotated, Any, cast, get_origin
 
 import pydantic_core
 from pydantic import BaseModel, ConfigDict, PydanticInvalidForJsonSchema, TypeAdapter
@@ -17,7 +17,7 @@ from .._base.display import shorten
 from .._base.errors import SchemaError
 from .._schema.nodes import Node, conjuncts
 from .._schema.targets import Blueprint, Build, Purpose
-from .annotations import parts, with_modern_typed_dicts
+from .annotations import metadata_of, parts, with_modern_typed_dicts
 from .callables import name_of, unwrap
 from .core import Core, alias_keys, alias_paths, definitions_of, own_fields
 from .fields import Convert, EachField, Field, NeedsPydantic, SignatureDefault, WholeClass, plain_converter, to_float
@@ -294,7 +294,7 @@ def _signature_default(declared: Declared, field: Field) -> Callable[[dict[str, 
     if make_default := field.make_default:
         return lambda earlier: make_default()
     # What is left is the `Field(...)` of a hidden parameter, or one whose factory takes the earlier arguments.
-    metadata = get_args(declared.annotation)[1:] if get_origin(declared.annotation) is Annotated else ()
+    metadata = metadata_of(declared.annotation)
     infos = [each for each in (declared.default, *reversed(metadata)) if isinstance(each, FieldInfo)]
     info = next((each for each in infos if not each.is_required()), None)
     if info is None or declared.kind in VARIADIC:

@@ -38,7 +38,7 @@ class Source:
         plan = compile_cached(target, {}, purpose).pipeline.plan
         self.blueprint, self.location, self.nodes = plan.blueprint, plan.top, plan.root.surroundings
         self.knows = plan.top.declares
-        self.keys = list(dict.fromkeys(plan.declared_keys()))
+        self.keys = plan.declared_keys()
         self.required = {key for node in plan.root.nodes for key in node.required}
         self.is_closed = any(node.is_closed for node in plan.root.nodes)
 

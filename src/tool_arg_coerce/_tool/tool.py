@@ -159,7 +159,7 @@ class Tool:
     def parameters(self) -> list[str]:
         """In their declared order, and each under one name."""
         spare = {key for keys in self.aliases.values() for key in keys[1:]}
-        return [key for key in dict.fromkeys(self._pipeline.plan.declared_keys()) if key not in spare]
+        return [key for key in self._pipeline.plan.declared_keys() if key not in spare]
 
     def declares(self, key: str) -> bool:
         """By a key that may be sent, or by its name in Python where it has an alias."""

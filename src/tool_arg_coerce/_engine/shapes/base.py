@@ -11,7 +11,7 @@ from ..._base.display import Path
 from ..._base.lazy import lazy
 from ..._base.limits import TooDeep
 from ..._base.records import Coercion
-from ..._base.values import ABSENT, KIND_ORDER, is_whole_float, json_key, kind_of
+from ..._base.values import ABSENT, KIND_ORDER, distinct_kinds, is_whole_float, json_key, kind_of
 from ..._schema.nodes import Choice, Condition, Node, conjuncts, properties_of, reachable
 from ..._schema.validity import Scan, accepts, count_branches
 from ..settings import Settings
@@ -63,9 +63,7 @@ class Shape:
         self.secret = spec.place.secret or any(node.holds_secret for node in spec.nodes)
         self.is_forbidden = spec.kinds == frozenset()
         self.branches: list[Shape] = [self]  # only a union has several
-        # "number" stands for "integer" too.
-        kinds = spec.kinds or frozenset()
-        self.kinds = [kind for kind in KIND_ORDER if kind in kinds and (kind != "integer" or "number" not in kinds)]
+        self.kinds = distinct_kinds(spec.kinds or ())
 
     def coerce(self, value: Any, path: Path, run: Run) -> Any:
         """The value as the rules convert it, each change recorded. What cannot be converted is left as it is."""
@@ -149,6 +147,11 @@ class Shape:
         return reachable(self.nodes, Node.in_place)
 
     @lazy
+    def meets_validator(self) -> bool:
+        """Whether a user's before-validator may see a value here, in any branch or as part of a larger value."""
+        return self.spec.place.validated or any(node.validators for node in self.surroundings)
+
+    @lazy
     def members(self) -> Sequence[Any] | None:
         """The values that every enum here allows, or None if there is no enum."""
         enums = [each for node in self.nodes for each in node.constraints if each.keyword == "enum"]
@@ -203,8 +206,7 @@ class Shape:
         is_object = kind_of(fault.value) == "opaque" or isinstance(fault.value, Enum)
         if is_object and any(node.real for node in self.surroundings):
             return True
-        is_validated = self.spec.place.validated or any(node.validators for node in self.surroundings)
-        if is_validated and run.excuses(fault):
+        if self.meets_validator and run.excuses(fault):
             run.excused = True
             return True
         return False

@@ -65,8 +65,8 @@ class Plan:
         return [path[0] for path in filled if len(path) == 1]
 
     def declared_keys(self) -> list[str]:
-        """The root's properties, in order, and those of every branch and consequence. A key may be there twice."""
-        return [key for key, _ in properties_of(self.root.surroundings)]
+        """The root's properties, in order, and those of every branch and consequence."""
+        return list(dict.fromkeys(key for key, _ in properties_of(self.root.surroundings)))
 
     def child(
         self,
