@@ -91,11 +91,9 @@ class Tool:
         if self.reporter.hooks or (verdict.raw_records and self.reporter.is_logging(DEBUG)):
             self.reporter.report(self.name, verdict.records, verdict.problems)
 
-    def accept(
-        self, sent: Any, is_clean: bool | None = None, *, builds: bool = True, reports: bool = True
-    ) -> tuple[Any, Verdict]:
+    def accept(self, sent: Any, *, builds: bool = True, reports: bool = True) -> tuple[Any, Verdict]:
         """Check, build and report. Raises CoercionError if the call is refused."""
-        verdict = self._pipeline.check(sent, self._called, is_clean)
+        verdict = self._pipeline.check(sent, self._called)
         return self._conclude(verdict, builds, reports), verdict
 
     def _conclude(self, verdict: Verdict, builds: bool = True, reports: bool = True) -> Any:
