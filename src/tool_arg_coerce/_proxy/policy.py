@@ -104,7 +104,7 @@ class Policy:
         if (
             records
             and call.envelope() is not None
-            and (problems := header_problems(tool.schema(), sent, verdict.value))
+            and (problems := header_problems(tool.shared_schema, sent, verdict.value))
         ):
             return self._refuse(name, problems, records)
         decision = Decision(call.with_arguments(sent, verdict.value)) if records else _AS_SENT

@@ -143,6 +143,11 @@ class Tool:
         """A fresh copy of the JSON Schema that a model is shown."""
         return self._pipeline.blueprint.schema()
 
+    @lazy
+    def shared_schema(self) -> Any:
+        """One copy of `schema`, for those who read it on every call. It must not be changed."""
+        return self.schema()
+
     @property
     def aliases(self) -> Mapping[str, tuple[str, ...]]:
         """For a Python target, every key that each parameter may be sent as. The first is the one that is shown."""
