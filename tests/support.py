@@ -82,3 +82,8 @@ def replay(value, coercions):
         else:
             parent[last] = copy.deepcopy(record.coerced)
     return holder["root"]
+
+
+def to_cents(amount):
+    """A before-validator that gives text a meaning of its own: "12.00" is dollars, and 12 is cents."""
+    return round(float(amount) * 100) if isinstance(amount, str) else amount

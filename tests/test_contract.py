@@ -13,7 +13,7 @@ from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 from typing_extensions import TypedDict
 
 from tests.integrations.drivers import SETUPS
-from tests.support import obj
+from tests.support import obj, to_cents
 from tool_arg_coerce import Coercer, CoercionError, JsonlLog, Rule, Toolbox, coerce_args, coerced, parse_tool_calls
 
 
@@ -233,9 +233,6 @@ def test_every_alias_is_accepted(send, extra):
 
 
 def test_a_before_validator_gets_the_value_as_sent(send):
-    def to_cents(amount):
-        return round(float(amount) * 100) if isinstance(amount, str) else amount
-
     def pay(cents: Annotated[int, BeforeValidator(to_cents)], note: str = ""): ...
 
     assert send(pay, {"cents": "12.00"}).received["cents"] == 1200

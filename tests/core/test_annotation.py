@@ -25,7 +25,7 @@ from pydantic import (
     validate_call,
 )
 
-from tests.support import problems, same
+from tests.support import problems, same, to_cents
 from tool_arg_coerce import Coerce, Coercer, SchemaError, Toolbox, coerce_args, coerced
 
 Cents = Annotated[int, AfterValidator(lambda amount: amount * 100)]
@@ -170,9 +170,6 @@ def test_a_strict_item_or_an_inner_annotation_stays_strict():
 
 
 def test_a_validator_inside_it_gets_the_value_as_sent():
-    def to_cents(amount):
-        return round(float(amount) * 100) if isinstance(amount, str) else amount
-
     assert TypeAdapter(Annotated[int, BeforeValidator(to_cents), Coerce()]).validate_python("12.00") == 1200
     assert TypeAdapter(Annotated[Cents, Coerce()]).validate_python("5") == 500
 

@@ -23,7 +23,7 @@ from typing_extensions import TypedDict
 from benchmarks.frameworks import CASES, DEFAULTS, REFUSED, concerns_one_value, make_tool
 from tests.frameworks.drivers import FRAMEWORKS, is_installed
 from tests.integrations import drivers
-from tests.support import same
+from tests.support import same, to_cents
 from tool_arg_coerce import coerced
 
 Cents = Annotated[int, AfterValidator(lambda amount: amount * 100)]
@@ -147,9 +147,6 @@ def test_each_call_is_one_event_with_its_own_conversions(run):
 
 
 def test_validators_come_to_the_same_result_as_without_it(run):
-    def to_cents(amount):
-        return round(float(amount) * 100) if isinstance(amount, str) else amount
-
     def pay(
         amount: Cents,
         tip: Annotated[int, BeforeValidator(to_cents)] = 0,

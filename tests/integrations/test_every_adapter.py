@@ -12,6 +12,7 @@ from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, C
 from typing_extensions import TypedDict
 
 from tests.integrations.drivers import SETUPS
+from tests.support import to_cents
 from tool_arg_coerce import ABSENT, Rule, coerced
 
 Cents = Annotated[int, AfterValidator(lambda amount: amount * 100)]
@@ -320,10 +321,6 @@ def test_a_validator_may_accept_more_than_the_schema_shows(run):
         return f"waited {seconds}"
 
     assert run(wait, {"seconds": "5s"}) == ["waited 5"]
-
-
-def to_cents(amount):
-    return round(float(amount) * 100) if isinstance(amount, str) else amount
 
 
 class Payment(BaseModel):

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import pytest
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, StrictBool
 
-from tests.support import array, obj, problems, same
+from tests.support import array, obj, problems, same, to_cents
 from tests.text.samples import VERBATIM, WRITERS, call, outcome
 from tool_arg_coerce import Coercer, SchemaError, Toolbox, coerced, parse_tool_call, parse_tool_calls
 from tool_arg_coerce._tool.tool import Tool
@@ -245,9 +245,6 @@ def test_a_ready_tool_or_tool_set_is_used_as_it_is():
 @pytest.mark.parametrize("strict", [False, True])
 @pytest.mark.parametrize(("body", "cents"), [("12.00", 1200), ("12.50", 1250), ("12", 12)])
 def test_a_before_validator_gets_a_number_as_it_was_spelled(body, cents, strict):
-    def to_cents(value):
-        return round(float(value) * 100) if isinstance(value, str) else value
-
     @coerced(strict=strict)
     def pay(amount: Annotated[int, BeforeValidator(to_cents)] | None):
         return amount
