@@ -30,7 +30,7 @@ def test_a_missing_framework_is_named(adapter, monkeypatch):
     for name in [module, *(name for name in sys.modules if name.startswith(f"{module}."))]:
         monkeypatch.setitem(sys.modules, name, None)
     monkeypatch.delitem(sys.modules, f"tool_arg_coerce.integrations.{adapter}", raising=False)
-    with pytest.raises(ImportError, match=f'pip install --upgrade "{package}".*framework=True'):
+    with pytest.raises(ImportError, match=f'pip install --upgrade "{package}".*@coerced'):
         importlib.import_module(f"tool_arg_coerce.integrations.{adapter}")
 
 
@@ -41,7 +41,7 @@ def test_a_framework_that_is_too_old_is_named_with_the_oldest_that_works(adapter
     monkeypatch.setattr(importlib.metadata, "requires", lambda name: floors)
     monkeypatch.setattr(importlib.metadata, "version", lambda name: "2.9.1rc1")
     monkeypatch.delitem(sys.modules, f"tool_arg_coerce.integrations.{adapter}", raising=False)
-    with pytest.raises(ImportError, match=f"needs {package} 2.10 or later, not 2.9.1rc1.*framework=True"):
+    with pytest.raises(ImportError, match=f"needs {package} 2.10 or later, not 2.9.1rc1.*@coerced"):
         importlib.import_module(f"tool_arg_coerce.integrations.{adapter}")
 
 

@@ -3,6 +3,7 @@
 import sys
 import typing
 from collections.abc import Iterator
+from dataclasses import is_dataclass
 from types import UnionType
 from typing import Annotated, Any, Union, cast, get_args, get_origin
 
@@ -21,6 +22,12 @@ def parts(annotation: Any) -> Iterator[Any]:
 
 def metadata_of(annotation: Any) -> tuple[Any, ...]:
     return get_args(annotation)[1:] if get_origin(annotation) is Annotated else ()
+
+
+def has_fields(annotation: Any) -> bool:
+    """Whether it is a model, a dataclass or a TypedDict."""
+    is_class = isinstance(annotation, type) and get_origin(annotation) is None
+    return is_class and (issubclass(annotation, BaseModel) or is_dataclass(annotation) or is_typeddict(annotation))
 
 
 def field_annotations(cls: Any) -> dict[str, Any]:

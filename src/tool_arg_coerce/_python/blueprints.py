@@ -11,13 +11,13 @@ from typing import Annotated, Any, cast, get_origin
 import pydantic_core
 from pydantic import BaseModel, ConfigDict, PydanticInvalidForJsonSchema, TypeAdapter
 from pydantic.fields import FieldInfo
-from typing_extensions import NotRequired, Required, TypedDict, is_protocol, is_typeddict
+from typing_extensions import NotRequired, Required, TypedDict, is_protocol
 
 from .._base.display import shorten
 from .._base.errors import SchemaError
 from .._schema.nodes import Node, conjuncts
 from .._schema.targets import Blueprint, Build, Purpose
-from .annotations import metadata_of, parts, with_modern_typed_dicts
+from .annotations import has_fields, metadata_of, parts, with_modern_typed_dicts
 from .callables import name_of, unwrap
 from .core import Core, alias_keys, alias_paths, definitions_of, own_fields
 from .fields import Convert, EachField, Field, NeedsPydantic, SignatureDefault, WholeClass, plain_converter, to_float
@@ -48,7 +48,7 @@ def read_python_target(target: Any, purpose: Purpose, validate: bool) -> Bluepri
     is_type = is_type or type(target).__module__ in ("typing", "typing_extensions")
     if is_type and purpose == "value":
         return _read_value_type(target)
-    if is_type and purpose == "arguments" and _has_fields(get_origin(target) or target):
+    if is_type and purpose == "arguments" and has_fields(get_origin(target) or target):
         return _read_class(target, validate)
     if not callable(target) or (is_type and (get_origin(target) or not inspect.isclass(target))):
         raise SchemaError(
@@ -63,10 +63,6 @@ def read_flat_map(entries: Mapping[str, Any], schemas: Mapping[str, Schema | Non
     declared = [Declared(key, entry if schemas[key] is None else Any) for key, entry in entries.items()]
     given = {key: schema for key, schema in schemas.items() if schema is not None}
     return _Parameters(declared, None, given).blueprint("arguments")
-
-
-def _has_fields(cls: Any) -> bool:
-    return isinstance(cls, type) and (issubclass(cls, BaseModel) or dataclasses.is_dataclass(cls) or is_typeddict(cls))
 
 
 def _read_value_type(annotation: Any) -> Blueprint:

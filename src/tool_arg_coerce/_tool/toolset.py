@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from .._base.limits import TooDeep
 from .._base.log import logger
+from .._base.values import ABSENT
 from .._engine.cache import MAX_ENTRIES, snapshot
 from .._options import Options, check_names, check_options, strictness, unknown_name
 from .._providers import portable_name
@@ -78,7 +79,13 @@ class ToolSet(Generic[AnyTool]):
         return {"name": name, "options": own, "shared": shared}
 
     def hosted(self, name: str, schema: Any, function: Any, host: Host) -> HostedTool:
-        """A framework's tool, compiled anew whenever what is behind its name has changed."""
+        """A framework's tool, compiled anew whenever what is behind its name has changed.
+
+        `function` is ABSENT if this release of the framework no longer shows it. Any of its parameters may be strict,
+        so all are taken to be.
+        """
+        if function is ABSENT:
+            return self.hosted(name, schema, None, host._replace(types=(), builds=False)).exact
         seen, tool = self._hosted.get(name, (None, None))
         if tool is None or seen != (schema, function, host):
             tool = HostedTool(schema, function, host, **self.layers_for(name))

@@ -1,16 +1,11 @@
-"""Coping with a framework that is missing, is too old, or has changed what it keeps private."""
+"""Coping with a framework that is missing or too old."""
 
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
 from importlib import metadata
-from operator import attrgetter
-from typing import Any
 
-from .._base.log import logger
-
-_WITHOUT_ADAPTER = " To do without the adapter, put @coerced(framework=True) under the framework's decorator."
+_WITHOUT_ADAPTER = " To do without the adapter, put @coerced under the framework's decorator."
 
 
 @contextmanager
@@ -39,17 +34,3 @@ def _oldest_supported(package: str) -> str:
 
 def _numbers(version: str) -> list[int]:
     return [int(each) for each in re.findall(r"\d+", version)]
-
-
-def read_private(owner: object, path: str) -> Any:
-    """An attribute for which a framework has no public counterpart. None if this release does not have it."""
-    try:
-        return attrgetter(path)(owner)
-    except AttributeError:
-        _warn_once(type(owner).__name__, path)
-        return None
-
-
-@cache
-def _warn_once(owner: str, path: str) -> None:
-    logger.warning("%s has no %s in this release, so the adapter treats its tools' functions as hidden", owner, path)

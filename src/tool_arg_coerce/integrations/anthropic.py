@@ -6,6 +6,7 @@ from typing import Any, NoReturn, TypeVar
 
 from typing_extensions import Unpack
 
+from .._base.private import read_private
 from .._options import Options
 from .._tool.hosted import HostedCall, HostedTool
 from .._tool.sources import Host
@@ -24,7 +25,8 @@ with requires("anthropic"):
 __all__ = ["coerce_tools"]
 
 _Tool = TypeVar("_Tool")
-_RUNNABLE = (BetaFunctionTool, BetaAsyncFunctionTool, BetaBuiltinFunctionTool, BetaAsyncBuiltinFunctionTool)
+_OF_FUNCTIONS = (BetaFunctionTool, BetaAsyncFunctionTool)
+_RUNNABLE = (*_OF_FUNCTIONS, BetaBuiltinFunctionTool, BetaAsyncBuiltinFunctionTool)
 
 
 def coerce_tools(originals: Iterable[_Tool], /, *, tools: PerTool = None, **options: Unpack[Options]) -> list[_Tool]:
@@ -55,7 +57,7 @@ def _coercing(tool: Any, toolset: ToolSet[HostedTool]) -> Any:
     is_coerced_already = isinstance(tool, _Coercing)
 
     def hosted() -> HostedTool:
-        function = getattr(tool, "func", None)
+        function = read_private(tool, "func") if isinstance(tool, _OF_FUNCTIONS) else None
         host = Host((function,), builds=function is not None)
         return toolset.hosted(tool.name, tool.to_dict()["input_schema"], function, host)
 

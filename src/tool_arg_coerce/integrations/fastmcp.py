@@ -6,12 +6,14 @@ from typing import Any, NoReturn
 
 from typing_extensions import Unpack
 
+from .._base.private import read_private
+from .._base.values import ABSENT
 from .._options import Options
 from .._python.callables import unwrap
 from .._tool.hosted import HostedTool
 from .._tool.sources import Host
 from .._tool.toolset import PerTool, ToolSet
-from ._frameworks import read_private, requires
+from ._frameworks import requires
 from ._mcp_calls import begin_call
 
 with requires("fastmcp"):
@@ -19,7 +21,7 @@ with requires("fastmcp"):
     from fastmcp.exceptions import ToolError
     from fastmcp.server.middleware import CallNext, Middleware, MiddlewareContext
     from fastmcp.server.providers.fastmcp_provider import FastMCPProviderTool
-    from fastmcp.tools import Tool, ToolResult
+    from fastmcp.tools import FunctionTool, Tool, ToolResult
     from fastmcp.tools.tool_transform import TransformedTool
     from fastmcp.utilities.types import NotSet
     from fastmcp.utilities.versions import VersionSpec
@@ -83,18 +85,18 @@ async def _trace(tool: Tool | None) -> tuple[Any, Host, bool]:
         if isinstance(tool, TransformedTool) and not unwrap(tool.fn).coerced:
             # The function's types no longer describe an argument that has been renamed, retyped or rewritten.
             changes = (isinstance(each.name, str) or each.type is not NotSet for each in tool.transform_args.values())
-            is_reshaped |= any(changes) or tool.fn is not tool.forwarding_fn
+            is_reshaped |= any(changes) or tool.fn is not read_private(tool, "forwarding_fn")
             tool = tool.parent_tool
         elif isinstance(tool, FastMCPProviderTool):
             server, name = read_private(tool, "_server"), read_private(tool, "_original_name")
-            if server is None or name is None:
-                break
+            if server is ABSENT or name is ABSENT:
+                return ABSENT, Host(), is_forwarded
             is_forwarded |= any(isinstance(each, CoercionMiddleware) for each in server.middleware)
             async with Context(fastmcp=server):  # What a session sees of that server is kept in its own context.
                 tool = await server.get_tool(name, VersionSpec(eq=tool.version) if tool.version else None)
         else:
             break
-    function = getattr(tool, "fn", None)
+    function = read_private(tool, "fn") if isinstance(tool, FunctionTool) else getattr(tool, "fn", None)
     builds = function is not None and not isinstance(tool, TransformedTool)
     return function, Host(() if is_reshaped else (function,), builds), is_forwarded
 

@@ -1,16 +1,22 @@
 """For Google's Agent Development Kit: `App(plugins=[CoercionPlugin()])`."""
 
+from contextlib import suppress
 from contextvars import ContextVar
 from typing import Any
 
 from typing_extensions import Unpack
 
+from .._base import wording
+from .._base.errors import SchemaError
+from .._base.private import read_private
+from .._base.values import ABSENT
 from .._options import Options
 from .._providers import stop_problem
 from .._tool.hosted import HostedCall, HostedTool
 from .._tool.sources import Host
+from .._tool.tool import Tool
 from .._tool.toolset import PerTool, ToolSet
-from ._frameworks import read_private, requires
+from ._frameworks import requires
 
 with requires("google-adk"):
     from google.adk.agents.callback_context import CallbackContext
@@ -82,17 +88,33 @@ class CoercionPlugin(BasePlugin):
 
     def _check(self, tool: BaseTool | None, sent: Any, reply: LlmResponse | None) -> HostedCall | None:
         """None for a tool that is unknown, or that declares nothing to the model."""
-        declare = read_private(tool, "_get_declaration") if tool else None
-        if tool is None or (declaration := declare and declare()) is None:
+        if tool is None:
             return None
-        schema = declaration.parameters_json_schema or {}
-        if declaration.parameters:
-            schema = declaration.parameters.model_dump(mode="json", by_alias=True, exclude_none=True)
         function = tool.func if isinstance(tool, FunctionTool) else None
+        schema = _schema(tool, function)
+        problem = stop_problem(reply.finish_reason) if reply else None
+        if schema is ABSENT and self._tools.is_strict(tool.name):
+            schema, problem = {}, wording.rejected((), "a call", wording.UNCHECKED)
+        if schema is None or schema is ABSENT:
+            return None
         is_typed = function is not None
         host = Host((function,), builds=is_typed, drops_undeclared=is_typed, types_suffice=True)
-        hosted = self._tools.hosted(tool.name, schema, function, host)
-        return HostedCall(hosted, sent, problem=stop_problem(reply.finish_reason) if reply else None)
+        return HostedCall(self._tools.hosted(tool.name, schema, function, host), sent, problem=problem)
+
+
+def _schema(tool: BaseTool, function: Any) -> Any:
+    """What the tool declares to the model. None if it declares nothing, and ABSENT if there is no way to tell."""
+    declare = read_private(tool, "_get_declaration")
+    if declare is ABSENT:
+        with suppress(SchemaError):
+            return Tool(function).schema() if function else ABSENT
+        return ABSENT
+    declaration = declare()
+    if declaration is None:
+        return None
+    if declaration.parameters:
+        return declaration.parameters.model_dump(mode="json", by_alias=True, exclude_none=True)
+    return declaration.parameters_json_schema or {}
 
 
 def _reply_with(context: ToolContext) -> LlmResponse | None:

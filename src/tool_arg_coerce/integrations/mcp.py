@@ -8,12 +8,14 @@ from typing import Any
 from typing_extensions import Unpack
 
 from .._base.log import logger
+from .._base.private import read_private
+from .._base.values import ABSENT
 from .._options import Options
 from .._python.parameters import signature_of
 from .._tool.hosted import HostedCall, HostedTool
 from .._tool.sources import Host
 from .._tool.toolset import PerTool, ToolSet
-from ._frameworks import read_private, requires
+from ._frameworks import requires
 from ._mcp_calls import begin_call
 
 with requires("mcp"):
@@ -99,7 +101,8 @@ class _Coercion:
         if name not in schemas:
             return None
         get_tool = read_private(self._server, "_tool_manager.get_tool")
-        function = getattr(get_tool and get_tool(name), "fn", None)
+        tool = ABSENT if get_tool is ABSENT else get_tool(name)
+        function = tool if tool is None or tool is ABSENT else read_private(tool, "fn")
         host = Host((function,), builds=function is not None, drops_undeclared=True)
         return self._tools.hosted(name, _without_guessed_types(schemas[name], function), function, host)
 
@@ -123,7 +126,7 @@ class _Coercion:
 def _without_guessed_types(schema: Any, function: Any) -> Any:
     """The SDK advertises an unannotated parameter as a string, but takes anything, so `5` must not become `"5"`."""
     properties, hints = schema.get("properties", {}), getattr(function, "__annotations__", ())
-    if function is None or all(key in hints for key in properties):
+    if not callable(function) or all(key in hints for key in properties):
         return schema
     untyped = {each.name for each in signature_of(function).parameters.values() if each.annotation is each.empty}
     return {**schema, "properties": {key: {} if key in untyped else each for key, each in properties.items()}}

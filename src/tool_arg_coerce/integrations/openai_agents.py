@@ -2,16 +2,18 @@
 
 import copy
 import inspect
-import json
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
 from typing_extensions import Unpack
 
-from .._base.records import Problem
+from .._base.errors import CoercionError
+from .._base.limits import TooDeep
+from .._base.records import Problem, Verdict
 from .._options import Options
 from .._providers import stop_problem
+from .._python.states import state_of
 from .._tool.hosted import HostedCall, HostedTool
 from .._tool.sources import Host
 from .._tool.toolset import PerTool, ToolSet
@@ -62,7 +64,7 @@ def _coercing(original: FunctionTool, toolset: ToolSet[HostedTool]) -> FunctionT
     hosted = toolset.hosted(tool.name, tool.params_json_schema, function, host)
     tool.on_invoke_tool = _Invoker(hosted, invoke)
     if tool.needs_approval is True or callable(tool.needs_approval):
-        tool.needs_approval = _approval(tool.needs_approval, hosted, invoke)
+        tool.needs_approval = _approval(tool.needs_approval, hosted)
     # Refuse in a guardrail: it runs before the user's, and its feedback need not fit the tool's output schema.
     if tool.tool_input_guardrails or getattr(tool, "output_json_schema", None) is not None:
         guardrails = [_guardrail(each, hosted) for each in tool.tool_input_guardrails or ()]
@@ -92,12 +94,12 @@ def _stop_problem(context: ToolContext[Any]) -> Problem | None:
     return stop_problem("incomplete") if getattr(context.tool_call, "status", None) == "incomplete" else None
 
 
-def _approval(policy: Any, tool: HostedTool, invoke: object) -> Callable[..., Any]:
+def _approval(policy: Any, tool: HostedTool) -> Callable[..., Any]:
     async def needs_approval(context: RunContextWrapper[Any], params: dict[str, Any], call_id: str) -> bool:
         verdict = tool.check(params)
         if verdict.problems:
             return False  # it will be refused, so nobody need be asked
-        if policy is True or _changes_in_validation(invoke, verdict.value, str(tool.name)):
+        if policy is True or _changes_in_validation(tool, verdict):
             return True
         answer = policy(context, verdict.value, call_id)
         return bool(await answer if inspect.isawaitable(answer) else answer)
@@ -105,15 +107,20 @@ def _approval(policy: Any, tool: HostedTool, invoke: object) -> Callable[..., An
     return needs_approval
 
 
-def _changes_in_validation(invoke: object, value: Any, name: str) -> bool:
-    """Whether a default or a validator may change what a policy saw.
+def _changes_in_validation(tool: HostedTool, verdict: Verdict) -> bool:
+    """Whether a default, a real type or a validator may change what a policy saw.
 
     The SDK then asks for approval whatever the policy says. It skips that test once we replace its invoker, so we
-    repeat it here.
+    make it here.
     """
-    prepare = getattr(invoke, "prepare_arguments", None)
-    prepared = prepare and prepare(json.dumps(value, default=str), name)
-    return prepared is not None and not prepared.unchanged
+    if not tool.host.builds:
+        return False
+    if not tool.is_checked or not verdict.value.keys() >= set(tool.parameters):
+        return True
+    try:
+        return state_of(tool.build(verdict)) != state_of(verdict.value)
+    except (CoercionError, TooDeep):
+        return True
 
 
 def _refusing_guardrail(tool: HostedTool) -> ToolInputGuardrail[Any]:

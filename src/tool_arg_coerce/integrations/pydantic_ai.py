@@ -5,9 +5,12 @@ from typing import Any, NoReturn
 from typing_extensions import Unpack
 
 from .._base.errors import SchemaError
+from .._base.private import read_private
 from .._base.records import Problem, Verdict
+from .._base.values import ABSENT
 from .._options import Options
 from .._providers import stop_problem
+from .._python.annotations import has_fields
 from .._python.parameters import read_parameters
 from .._tool.hosted import HostedCall, HostedTool
 from .._tool.sources import Host
@@ -15,7 +18,7 @@ from .._tool.toolset import PerTool, ToolSet
 from ._frameworks import requires
 
 with requires("pydantic-ai-slim"):
-    from pydantic_ai import FunctionToolset, ModelResponse, ModelRetry, RunContext, Tool, ToolCallPart, ToolDefinition
+    from pydantic_ai import FunctionToolset, ModelResponse, ModelRetry, RunContext, ToolCallPart, ToolDefinition
     from pydantic_ai.capabilities import (
         AbstractCapability,
         CapabilityOrdering,
@@ -66,7 +69,7 @@ class CoercionCapability(AbstractCapability[Any]):
         arguments = checked.arguments
         if arguments is not args:
             call.args = arguments
-        with HostedCall(checked.tool, arguments, checked.verdict).handing_off():  # so `framework=True` stands aside
+        with HostedCall(checked.tool, arguments, checked.verdict).handing_off():  # so `@coerced` stands aside
             return await handler(arguments)
 
     async def wrap_tool_execute(
@@ -81,11 +84,7 @@ class CoercionCapability(AbstractCapability[Any]):
         return await HostedCall(self._tool(ctx, tool_def), args, Verdict(args)).arun(handler, _refuse)
 
     def _tool(self, ctx: RunContext[Any], definition: ToolDefinition) -> HostedTool:
-        function, host = None, Host(builds=False)
-        if tool := _function_tool(ctx, definition.name):
-            function, schema = tool.function, tool.function_schema
-            types = _annotation(function, schema.single_arg_name) if schema.single_arg_name else (function,)
-            host = Host(types, builds=schema.validator.title != "any")  # `Tool.from_schema` validates nothing.
+        function, host = _look_up(ctx, definition.name)
         return self._tools.hosted(definition.name, definition.parameters_json_schema, function, host)
 
 
@@ -103,21 +102,33 @@ def _stop_problem(ctx: RunContext[Any], call: ToolCallPart) -> Problem | None:
     return stop_problem(reason or getattr(reply, "state", None), call.args)
 
 
-def _function_tool(ctx: RunContext[Any], name: str) -> Tool[Any] | None:
-    """Found by its validator, which stays the same however a toolset is prefixed, renamed or wrapped."""
+def _look_up(ctx: RunContext[Any], name: str) -> tuple[Any, Host]:
+    """A tool's function, found by its validator, which stays the same however a toolset is renamed or wrapped."""
     manager = ctx.tool_manager
     if manager is None or name not in (manager.tools or ()):
-        return None
-    validator = (manager.tools or {})[name].args_validator
+        return None, Host(builds=False)
+    wanted = (manager.tools or {})[name].args_validator
     toolsets: list[Any] = []
     manager.toolset.apply(toolsets.append)
-    tools = (tool for each in toolsets if isinstance(each, FunctionToolset) for tool in each.tools.values())
-    return next((tool for tool in tools if tool.function_schema.validator is validator), None)
+    for tool in (tool for each in toolsets if isinstance(each, FunctionToolset) for tool in each.tools.values()):
+        validator = read_private(tool, "function_schema.validator")
+        if validator is ABSENT:
+            return ABSENT, Host()
+        if validator is wanted:
+            return tool.function, Host((*_sole_model(tool.function), tool.function), builds=_validates(validator))
+    return None, Host(builds=False)
 
 
-def _annotation(function: Any, name: str) -> tuple[Any, ...]:
+def _validates(validator: object) -> bool:
+    """False for a tool from `Tool.from_schema`, which takes anything. If unsure, leave the building to `@coerced`."""
+    title = read_private(validator, "title" if hasattr(validator, "title") else "validator.title")
+    return title not in ("any", ABSENT)
+
+
+def _sole_model(function: Any) -> list[Any]:
     """The class of a sole parameter, whose fields are advertised as the tool's own."""
     try:
-        return tuple(each.annotation for each in read_parameters(function) if each.name == name)
+        annotations = [each.annotation for each in read_parameters(function) if not each.hidden]
     except SchemaError:
-        return ()
+        return []
+    return annotations if len(annotations) == 1 and has_fields(annotations[0]) else []

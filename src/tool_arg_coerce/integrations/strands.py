@@ -1,26 +1,33 @@
 """For Strands Agents: `Agent(hooks=[CoercionHooks()])`."""
 
 import copy
+import json
+from collections.abc import AsyncGenerator
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 from typing_extensions import Unpack
 
+from .._base import wording
+from .._base.private import read_private
+from .._base.values import ABSENT
 from .._options import Options
 from .._tool.hosted import HostedCall, HostedTool
 from .._tool.sources import Host
 from .._tool.toolset import PerTool, ToolSet
-from ._frameworks import read_private, requires
+from ._frameworks import requires
 
 with requires("strands-agents"):
     from strands.hooks import (
         AfterToolCallEvent,
+        BeforeModelCallEvent,
         BeforeToolCallEvent,
         BeforeToolsEvent,
         HookOrder,
         HookProvider,
         HookRegistry,
     )
+    from strands.middleware import InvokeModelContext, InvokeModelStage, ModelStopReason
     from strands.tools.decorator import DecoratedFunctionTool
     from strands.types.tools import AgentTool, ToolGenerator, ToolUse
 
@@ -28,6 +35,8 @@ __all__ = ["CoercionHooks"]
 
 # Strands offers the model this key beside a tool's own, and takes it out after the hooks.
 _BACKGROUND_KEY = "_background_execution"
+# Argument text that is not JSON is kept under this key, since a call's input in the history must be an object.
+_TEXT_KEY = "_unreadable_arguments"
 
 
 class CoercionHooks(HookProvider):
@@ -47,12 +56,19 @@ class CoercionHooks(HookProvider):
         self._tools: ToolSet[HostedTool] = ToolSet(options, tools)
         # The ids of each agent's calls that are reported but not yet over. An interrupt repeats the hooks.
         self._reported: WeakKeyDictionary[Any, set[str]] = WeakKeyDictionary()
+        self._watched: WeakSet[Any] = WeakSet()
 
     def register_hooks(self, registry: HookRegistry, **kwargs: Any) -> None:
+        registry.add_callback(BeforeModelCallEvent, self._watch_model)
         registry.add_callback(BeforeToolsEvent, self._coerce_reply, order=HookOrder.SDK_FIRST)
         registry.add_callback(BeforeToolCallEvent, self._coerce_call, order=HookOrder.SDK_FIRST)
         registry.add_callback(BeforeToolCallEvent, self._hand_off, order=HookOrder.SDK_LAST)
         registry.add_callback(AfterToolCallEvent, self._forget)
+
+    def _watch_model(self, event: BeforeModelCallEvent) -> None:
+        if event.agent not in self._watched:
+            self._watched.add(event.agent)
+            event.agent.add_middleware(InvokeModelStage, _keep_unreadable_text)
 
     def _coerce_reply(self, event: BeforeToolsEvent) -> None:
         known = event.agent.tool_registry.registry | event.agent.tool_registry.dynamic_tools
@@ -69,8 +85,10 @@ class CoercionHooks(HookProvider):
         tool = event.selected_tool
         if type(tool) is not DecoratedFunctionTool or tool.tool_name != event.tool_use["name"]:
             return
-        if metadata := read_private(tool, "_metadata"):
-            event.selected_tool = _StandIn(tool, self._hosted(tool), metadata)
+        hosted = self._hosted(tool)
+        needed = ("_metadata.input_model", "_metadata.validate_input")
+        if hosted.function and all(read_private(tool, each) is not ABSENT for each in needed):
+            event.selected_tool = _StandIn(tool, hosted, read_private(tool, "_metadata"))
 
     def _forget(self, event: AfterToolCallEvent[Any]) -> None:
         self._reported.get(event.agent, set()).discard(event.tool_use["toolUseId"])
@@ -79,21 +97,46 @@ class CoercionHooks(HookProvider):
         sent, kept = copy.copy(use.get("input")), {}
         if isinstance(sent, dict) and _BACKGROUND_KEY in sent:
             kept[_BACKGROUND_KEY] = sent.pop(_BACKGROUND_KEY)
-        call = HostedCall(self._hosted(tool), sent)
+        is_text = isinstance(sent, dict) and sent.keys() == {_TEXT_KEY}
+        call = HostedCall(self._hosted(tool), sent[_TEXT_KEY] if is_text else sent)
         reported = self._reported.setdefault(agent, set())
         if use["toolUseId"] not in reported:
             reported.add(use["toolUseId"])
             call.report()
+        if is_text and not call.tool.is_checked:
+            call.verdict.problems = [wording.inexact_json()]
         if not call.is_refused and call.arguments is not sent:
             use["input"] = call.verdict.value | kept
         return call
 
     def _hosted(self, tool: AgentTool) -> HostedTool:
-        function = getattr(tool, "__wrapped__", None)
+        function = read_private(tool, "__wrapped__") if isinstance(tool, DecoratedFunctionTool) else None
         is_typed = function is not None
         # The types suffice, and the schema would mislead: it hides that an optional parameter takes null.
         host = Host((function,), builds=is_typed, drops_undeclared=is_typed, types_suffice=True)
         return self._tools.hosted(tool.tool_name, tool.tool_spec["inputSchema"].get("json"), function, host)
+
+
+async def _keep_unreadable_text(context: InvokeModelContext, call_model: Any) -> AsyncGenerator[Any, None]:
+    """Strands turns argument text that is not JSON into `{}`, and the tool would then run on its defaults."""
+    texts: dict[str, Any] = {}
+    async for event in call_model(context):
+        if streamed := event.get("current_tool_use"):
+            texts[streamed.get("toolUseId")] = streamed.get("input")
+        if isinstance(event, ModelStopReason):
+            for use in (block["toolUse"] for block in event.message["content"] if "toolUse" in block):
+                if use["input"] == {} and _is_unreadable(text := texts.get(use["toolUseId"])):
+                    use["input"] = {_TEXT_KEY: text}
+            texts.clear()
+        yield event
+
+
+def _is_unreadable(text: str | None) -> bool:
+    try:
+        json.loads(text if text and text.strip() else "{}")
+    except ValueError:
+        return True
+    return False
 
 
 class _StandIn(DecoratedFunctionTool[Any, Any]):
@@ -115,8 +158,8 @@ class _StandIn(DecoratedFunctionTool[Any, Any]):
         if call.is_refused:
             yield {"toolUseId": tool_use["toolUseId"], "status": "error", "content": [{"text": call.feedback()}]}
             return
-        if self._hosted.unwrapped.coerced:
-            self._validation.validate_input = lambda _: dict(arguments)
+        if self._hosted.unwrapped.coerced:  # The model makes a copy of each default, so that no two calls share one.
+            self._validation.validate_input = lambda _: {**vars(self._model.model_construct(**arguments)), **arguments}
         else:  # Strands then dumps models to dicts, unless the tool has `typed_input`, and the function expects that.
             self._validation.input_model = lambda **_: self._model.model_construct(**arguments)
         events = super().stream(tool_use, invocation_state, **kwargs)

@@ -83,6 +83,7 @@ SOME_ALTERNATIVE = "a value that fits one of the schema's alternatives"
 NOT_EXCLUDED = "a value that the schema does not rule out"
 FITS_SCHEMA = "a value that fits the schema"
 MERGED = "Two of its entries mean the same; send each once."
+UNCHECKED = "This tool is strict, and its arguments cannot be checked. Do not call it again."
 REJECTED_SECRET = "The tool does not accept this value."
 
 
