@@ -1,5 +1,6 @@
 """`Coerce`, which puts the pipeline in front of one of pydantic's own validators."""
 
+import inspect
 import json
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -12,6 +13,7 @@ from typing_extensions import Unpack
 
 from .._base.errors import CoercionError
 from .._base.lazy import lazy
+from .._base.private import read_private
 from .._base.records import Problem, Verdict
 from .._base.values import with_plain_floats
 from .._options import Options, check_options
@@ -19,6 +21,7 @@ from .._python.core import is_users_validator, walk
 from .._python.real_types import APPLIED_ANNOTATIONS
 from .._python.trials import HOST_INFO
 from .._tool.tool import Tool
+from .frameworks import reading_framework
 
 _BOUND_KEYWORDS = {
     "gt": "exclusiveMinimum",
@@ -62,7 +65,10 @@ class Coerce:
 
     def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
         schema = handler(source)
-        return core_schema.with_info_wrap_validator_function(_Validator(self._options, source, schema, handler), schema)
+        validator = _Validator(self._options, source, schema, handler)
+        text = _description_before(handler)
+        metadata = {"pydantic_js_updates": {"description": text}} if text else None
+        return core_schema.with_info_wrap_validator_function(validator, schema, metadata=metadata)
 
     def __get_pydantic_json_schema__(self, schema: CoreSchema, handler: GetJsonSchemaHandler) -> dict[str, Any]:
         # Pydantic writes a bound that follows a validator under its own name, which JSON Schema would ignore.
@@ -167,6 +173,16 @@ class _Validator:
             schema.get("custom_init") or schema["schema"]["type"] != "model-fields"
         )
         return "" if is_seen else schema["type"]
+
+
+def _description_before(handler: GetCoreSchemaHandler) -> str | None:
+    """The text of `Annotated[T, "text", Coerce()]`, for a framework that takes it only if nothing comes after it."""
+    framework = reading_framework()
+    if framework is None or not framework.describes_by_text:
+        return None
+    inner = read_private(handler, "_handler")  # Pydantic shows an annotation none of the others.
+    before = inspect.getclosurevars(inner).nonlocals.get("annotation") if inspect.isfunction(inner) else None
+    return before if isinstance(before, str) else None
 
 
 def _runs_users_code(step: Any) -> bool:

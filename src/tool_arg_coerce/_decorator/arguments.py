@@ -1,17 +1,23 @@
 """Coercing the positional and keyword arguments of a Python call."""
 
+import sys
 from collections.abc import Callable
+from inspect import Parameter
 from typing import Any
+
+from pydantic.fields import FieldInfo
 
 from .._base.errors import CoercionError, SchemaError
 from .._base.values import are_same
 from .._options import Options, strict_names, unknown_name
+from .._python.blueprints import fresh_default
 from .._python.callables import Marker, name_of, unwrap
 from .._python.parameters import Positions
 from .._schema.targets import Purpose
 from .._tool.runnable import Call
 from .._tool.tool import Tool
-from .watch import warn_of_framework
+from .unsent import UNSENT_TYPES
+from .waiting import ANY_NAME, Mark, WaitingRecords, mark_of
 
 PythonCall = tuple[tuple[Any, ...], dict[str, Any]]
 
@@ -21,14 +27,17 @@ class Arguments:
 
     def __init__(self, function: Callable[..., Any], marker: Marker, options: Options, builds: bool) -> None:
         self.marker, self._options, self._builds = marker, options, builds
-        self._positions = Positions(function)
+        self.positions = Positions(function)
         self._name = name_of(function)
-        self._bound = unwrap(function).bound
+        self.bound = unwrap(function).bound
         self._tools: dict[bool, Tool] = {}
         # By the number of positional arguments, filled as calls are met.
         self.shortcuts: dict[int, Any] = {}
-        # Whether a framework seems to validate first. False once we have warned, or have seen an adapter at work.
-        self._is_suspected: bool | None = None
+        self.waiting = WaitingRecords()
+        # Set once a framework has been shown the signature.
+        self._expects_unsent = False
+        self._null_defaults: frozenset[str] = frozenset()
+        self._adk_error: str | None = None
 
     def compile_if_possible(self) -> None:
         """Compile now, so that mistakes show at decoration. A forward reference puts it off to the first call."""
@@ -41,7 +50,7 @@ class Arguments:
                 and getattr(cause, "code", "") != "class-not-fully-defined"
             ):
                 raise
-            parameters = self._positions.signature.parameters
+            parameters = self.positions.signature.parameters
             for name in strict_names(self._options) - parameters.keys():
                 raise ValueError(unknown_name("strict parameter", name, parameters)) from None
 
@@ -50,7 +59,7 @@ class Arguments:
         tool = self._tools.get(is_variadic)
         if tool is None:
             options: Any = self._options
-            unsent = {*self._bound, *(() if is_variadic else [self._positions.surplus])}
+            unsent = {*self.bound, *(() if is_variadic else [self.positions.surplus])}
             if not unsent.isdisjoint(strict_names(options)):
                 options = {**options, "strict": strict_names(options) - unsent}
             purpose: Purpose = "variadic call" if is_variadic else "call"
@@ -58,29 +67,71 @@ class Arguments:
             self.marker.local_names.release_frames()
         return tool
 
-    def shortcut_for(self, count: int) -> Any:
-        shortcut = self.tool().shortcut_for(self._positions.names[:count])
-        return shortcut if self._builds or not shortcut else (*shortcut[:-1], None)
-
-    def suspect_a_framework(self) -> None:
-        """Have the next call warn, once, unless an adapter has checked it. A shortcut would skip the warning."""
-        if self._is_suspected is None:
-            self._is_suspected = True
+    def expect_unsent(self) -> None:
+        """A framework may now pass an `Unsent`, which a shortcut would take for the value that it shows."""
+        if not self._expects_unsent:
+            self._expects_unsent = True
             self.shortcuts.clear()
 
-    def warn(self) -> None:
-        warn_of_framework(self.tool().name)
+    def expect_null_default(self, name: str) -> None:
+        """A framework may now pass None for this parameter, which has that default but takes no null."""
+        self._null_defaults |= {name, *self.tool().aliases.get(name, ())}
 
-    def coerce(self, args: tuple[Any, ...], kwargs: dict[str, Any], reports: bool = True) -> PythonCall:
+    def need_adk_adapter(self, error: str) -> None:
+        """ADK runs no check of ours before the function, so the wrapper must raise for an option that needs one."""
+        self._adk_error = error
+        self.shortcuts.clear()
+
+    def coerce(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> PythonCall:
         """Raises CoercionError, or TypeError where Python would."""
-        positions, count = self._positions, len(args)
-        if count not in self.shortcuts and positions.least <= count <= len(positions.names):
-            self.shortcuts[count] = self.shortcut_for(count)
-        if self._is_suspected and reports:
-            self._is_suspected = False
-            self.warn()
+        if self._adk_error and "tool_arg_coerce.integrations.google_adk" not in sys.modules:
+            raise TypeError(self._adk_error)
+        count = len(args)
+        if count not in self.shortcuts and self.positions.least <= count <= len(self.positions.names):
+            self._add_shortcut(count)
+        return self._by_name(args, kwargs, self._accept)
+
+    def finish(self, call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> PythonCall:
+        """The arguments of a call that a toolbox or an adapter has checked and reported already."""
+        if not call.is_built:
+            try:
+                return self._by_name(args, kwargs, self._accept_unreported)
+            except CoercionError as error:
+                call.refuse(error)
+        # The MCP SDK passes aliases to a function that seems to take any keyword, as a wrapper does.
+        aliases = self.tool().aliases
+        names = {keys[0]: name for name, keys in aliases.items() if name not in kwargs and keys[0] not in aliases}
+        kwargs = {names.get(key, key): value for key, value in kwargs.items()}
+        if self._expects_unsent and not UNSENT_TYPES.isdisjoint(map(type, (*args, *kwargs.values()))):
+            return self._by_name(args, kwargs, Tool.with_defaults)
+        return args, kwargs
+
+    def without_unsent(self, passed: dict[str, Any]) -> dict[str, Any]:
+        """What a framework has passed, less the defaults that the wrapper must not take for sent values."""
+        return {
+            key: value
+            for key, value in passed.items()
+            if type(value) not in UNSENT_TYPES and (value is not None or key not in self._null_defaults)
+        }
+
+    def _add_shortcut(self, count: int) -> None:
+        shortcut: Any = self.tool().shortcut_for(self.positions.names[:count])
+        expected_unsent = self._expects_unsent
+        if shortcut:
+            positional_are_ready, keywords_are_ready, needs_no_keywords, build = shortcut
+            if expected_unsent:
+                positional_are_ready = _unless_unsent(positional_are_ready, iter)
+                keywords_are_ready = _unless_unsent(keywords_are_ready, dict.values)
+            shortcut = positional_are_ready, keywords_are_ready, needs_no_keywords, build if self._builds else None
+        self.shortcuts[count] = shortcut
+        if self._expects_unsent != expected_unsent:  # A framework has taken the function in another thread.
+            self.shortcuts.clear()
+
+    def _by_name(self, args: tuple[Any, ...], kwargs: dict[str, Any], step: Callable[..., Any]) -> PythonCall:
+        """The call after `step(tool, arguments)`, which takes and gives the arguments by their names."""
+        positions = self.positions
         if not args and not positions.least:
-            return (), self._coerce_named(dict(kwargs), self.tool(), reports)
+            return (), self._apply(step, self.tool(), dict(kwargs))
         sent = dict(zip(positions.names, args, strict=False))
         surplus = args[len(positions.names) :]
         if surplus and positions.surplus:
@@ -91,30 +142,52 @@ class Arguments:
             positions.signature.bind_partial(*args, **kwargs)
         sent.update({f"**{key}" if key in sent else key: value for key, value in kwargs.items()})
 
-        args, kwargs = positions.arrange(self._coerce_named(sent, self.tool(bool(surplus)), reports), count)
+        args, kwargs = positions.arrange(self._apply(step, self.tool(bool(surplus)), sent), len(args))
         return args, {clashing.get(key, key): value for key, value in kwargs.items()} if clashing else kwargs
 
-    def finish(self, call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> PythonCall:
-        """The arguments of a call that a toolbox or an adapter has checked and reported already."""
-        self._is_suspected = False
-        if not call.is_built:
-            try:
-                return self.coerce(args, kwargs, reports=False)
-            except CoercionError as error:
-                call.refuse(error)
-        # The MCP SDK passes aliases to a function that seems to take any keyword, as a wrapper does.
-        aliases = self.tool().aliases
-        names = {keys[0]: name for name, keys in aliases.items() if name not in kwargs and keys[0] not in aliases}
-        return args, {names.get(key, key): value for key, value in kwargs.items()}
-
-    def accept(self, sent: dict[str, Any], tool: Tool, reports: bool) -> dict[str, Any]:
-        return tool.accept(sent, builds=self._builds, reports=reports)[0]  # type: ignore[no-any-return]
-
-    def _coerce_named(self, sent: dict[str, Any], tool: Tool, reports: bool) -> dict[str, Any]:
-        for key, value in self._bound.items():  # A framework passes a parameter's default, which is the bound value.
-            if key in sent and are_same(sent[key], value):
-                del sent[key]
+    def _apply(self, step: Callable[..., Any], tool: Tool, passed: dict[str, Any]) -> dict[str, Any]:
+        """Run the step on those of the arguments that a model may have sent."""
+        for key, value in self.bound.items():  # A framework passes a parameter's default, which is the bound value.
+            if key in passed and are_same(passed[key], value):
+                del passed[key]
         hidden = tool.hidden
-        passed_through = {key: sent.pop(key) for key in hidden if key in sent} if hidden else None
-        built = self.accept(sent, tool, reports)
+        passed_through = {key: passed.pop(key) for key in hidden if key in passed} if hidden else None
+        sent = self.without_unsent(passed) if self._expects_unsent or self._null_defaults else passed
+        built: dict[str, Any] = step(tool, sent)
+        if len(sent) < len(passed) and self._builds:
+            built = self._own_defaults(passed.keys() - sent.keys()) | built
         return built | passed_through if passed_through else built
+
+    def _own_defaults(self, names: set[str]) -> dict[str, Any]:
+        """A framework gives each call a copy of a default list, where Python would share it."""
+        unsent = (each for name, each in self.positions.signature.parameters.items() if name in names)
+        return {each.name: fresh_default(each.default) for each in unsent if each.default is not Parameter.empty}
+
+    def _accept(self, tool: Tool, sent: dict[str, Any]) -> Any:
+        earlier = self.waiting.take(self._marks(tool, sent)) if self.waiting.is_used else ()
+        return tool.accept(sent, builds=self._builds, earlier=earlier)[0]
+
+    def _accept_unreported(self, tool: Tool, sent: dict[str, Any]) -> Any:
+        return tool.accept(sent, builds=self._builds, reports=False)[0]
+
+    def _marks(self, tool: Tool, sent: dict[str, Any]) -> list[Mark]:
+        """What the records of this call are found by. A value that may be a default counts as sent and as not sent."""
+        rest, marks = dict(sent), list[Mark]()
+        surplus = rest.pop(self.positions.surplus or "", ())
+        for name, keys in tool.aliases.items():
+            values = [rest.pop(key) for key in (name, *keys) if key in rest]
+            marks += [mark_of(name, value) for value in values]
+            default = getattr(self.positions.signature.parameters.get(name), "default", Parameter.empty)
+            if (
+                not values
+                or default is Parameter.empty
+                or isinstance(default, FieldInfo)
+                or are_same(values[0], default)
+            ):
+                marks.append((name, None))
+        return marks + [mark_of(ANY_NAME, value) for value in (*surplus, *rest.values())]
+
+
+def _unless_unsent(is_ready: Callable[[Any], bool], values_of: Callable[[Any], Any]) -> Callable[[Any], bool]:
+    has_none = UNSENT_TYPES.isdisjoint
+    return lambda arguments: has_none(map(type, values_of(arguments))) and is_ready(arguments)

@@ -8,13 +8,13 @@ from typing import Any, TypeVar, cast, overload
 from typing_extensions import Unpack
 
 from .._base.display import show
-from .._options import Options, check_options, merge_options, strictness
+from .._options import Options, check_options, merge_options
 from .._python.callables import Marker, mark, unwrap
 from .._python.parameters import LocalNames
 from .._tool.runnable import CURRENT_CALL
 from .arguments import Arguments
-from .frameworks import FrameworkArguments
-from .watch import watch_hints
+from .frameworks import UNLISTED, Framework
+from .signature import Signatures
 
 Function = TypeVar("Function", bound="Callable[..., Any] | classmethod[Any, ..., Any]")
 
@@ -31,9 +31,9 @@ def coerced(function: Any = None, /, *, framework: bool | None = None, **options
 
     Args:
         function: A function, a method, a `functools.partial` or a callable object, sync or async.
-        framework: True if a framework's decorator stands above this one. The rules are then published in the
-            signature, so that they come before the framework's own validation. False says that there is no framework,
-            and silences the warning that a strict function logs when one seems to call it.
+        framework: A framework that this package knows is shown the rules in the signature, so that they come before
+            its own validation. Any other reader sees the signature as written. True shows them to every reader, for
+            a framework that is not known, and False to none.
         **options: `strict`, `refuse`, `rules`, `fields`, `validate`, `rename`, `defaults`, `fuzzy_enums`, `extra`,
             `name`, `on_call` and `labels`. See `Options`.
 
@@ -59,26 +59,33 @@ def coerced(function: Any = None, /, *, framework: bool | None = None, **options
         raise TypeError("@coerced goes on a function or a method, and takes its options by keyword")
     unwrapped = unwrap(function)
     if [each.wrapper for each in unwrapped.coerced] == [function]:  # Merge two stacked `@coerced`.
-        function, options = function.__wrapped__, merge_options(unwrapped.options, options)
-        framework = unwrapped.coerced[0].framework if framework is None else framework
+        inner = unwrapped.coerced[0]
+        function, options = inner.function, merge_options(unwrapped.options, options)
+        framework = inner.framework if framework is None else framework
         unwrapped = unwrap(function)
-    marker = Marker(options=merge_options(unwrapped.options, options), local_names=LocalNames(function))
+    marker = Marker(function, options=merge_options(unwrapped.options, options), local_names=LocalNames(function))
     marker.framework = framework
     # With another `@coerced` further in, that one builds the real types.
-    arguments = (FrameworkArguments if framework else Arguments)(
-        function, marker, options, builds=not unwrapped.coerced
-    )
+    arguments = Arguments(function, marker, options, builds=not unwrapped.coerced)
     wrapper = marker.wrapper = functools.wraps(function)(_wrapper_for(function, _checked(function, marker, arguments)))
     mark(wrapper, marker)
-    arguments.compile_if_possible()
-    if isinstance(arguments, FrameworkArguments):
-        arguments.publish(wrapper)
-    if framework is not False and strictness(options):
-        watch_hints(wrapper, arguments.suspect_a_framework)
+    if framework:
+        arguments.tool()  # A reader that is not known may hide the error of an annotation that is not resolved.
+    else:
+        arguments.compile_if_possible()
+    if framework is not False:
+        signatures = Signatures(functools.partial(_publish, arguments), UNLISTED if framework else None)
+        signatures.install(wrapper, function, arguments.positions.signature)
     for each in unwrapped.markers:
         if each.redeclare:
             each.redeclare(marker.options or {})
     return wrapper
+
+
+def _publish(arguments: Arguments, framework: Framework) -> inspect.Signature:
+    from .published import publish  # A program without a framework need not load it.
+
+    return publish(arguments, framework)
 
 
 def _checked(function: Callable[..., Any], marker: Marker, arguments: Arguments) -> Callable[..., Any]:

@@ -1,183 +1,114 @@
-"""One parameter under `framework=True`: the validator that a framework runs on it, and the notes that this keeps."""
+"""The signature that a framework is shown, from which it builds a validator with our checks in front.
 
-import inspect
-import itertools
-import sys
+A framework validates a call before the function runs, so the wrapper alone would come too late.
+"""
+
+import functools
 import types
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import is_dataclass
-from inspect import Parameter
-from typing import Annotated, Any, NamedTuple
+from collections.abc import Callable
+from inspect import Parameter, Signature
+from typing import Annotated, Any, cast, get_args
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    Discriminator,
-    Field,
-    GetCoreSchemaHandler,
-    GetJsonSchemaHandler,
-    TypeAdapter,
-)
+from pydantic import BaseModel, Discriminator, Field, GetCoreSchemaHandler
 from pydantic.fields import FieldInfo
-from pydantic_core import CoreSchema, PydanticUseDefault, core_schema
-from typing_extensions import is_typeddict
+from pydantic_core import CoreSchema
+from typing_extensions import NotRequired, Required, TypedDict, Unpack
 
-from .._base.lazy import lazy
-from .._base.records import RawCoercion
-from .._base.values import ABSENT, are_same
-from .._python.annotations import metadata_of
-from .._python.callables import mark
-from .._python.parameters import VARIADIC
-from .._tool.runnable import CURRENT_CALL
-from .._tool.tool import Tool
-from .annotation import check_for_host, handed_on, validation_error
+from .._base.values import ABSENT
+from .._python.annotations import has_fields, metadata_of, parts
+from .._python.parameters import VARIADIC, Declared, read_parameters, resolved_signature
+from .annotation import Coerce
 from .arguments import Arguments
-
-# A note stays behind if its call is refused or denied. This many allow for the calls that may be under way at once.
-_MAX_NOTES = 1024
-
-
-class Note(NamedTuple):
-    built: Any  # ABSENT if the value stood for "not given"
-    plain: Any  # the coerced JSON value that `built` was made from
-    records: Sequence[RawCoercion]
+from .early import EarlyChecks
+from .frameworks import Framework
+from .unsent import Unsent, unsent
 
 
-class Published:
-    """One parameter, and the validator that a framework runs on it."""
+def publish(owner: Arguments, framework: Framework) -> Signature:
+    """Raises SchemaError for an annotation that cannot be resolved yet, as the framework would fail on it too."""
+    return _Publisher(owner, framework).signature()
 
-    def __init__(self, parameter: Parameter, owner: Arguments) -> None:
-        self.__name__ = "coerced"
-        self.written, self._owner = parameter, owner
-        self._notes: dict[int, Note] = {}
-        self._numbers = itertools.count()
-        self._tools: dict[frozenset[str], Tool] = {}
-        self.is_in_use = False  # whether a framework has built a validator that includes this one
 
-    def parameter(self, is_sole: bool) -> Parameter:
-        shown, annotation = self._with_default_of_options(), self.written.annotation
-        if annotation is Parameter.empty:  # Frameworks advertise such a parameter differently from an `Any`.
+class _Publisher:
+    def __init__(self, owner: Arguments, framework: Framework) -> None:
+        self._owner, self._framework, self._tool = owner, framework, owner.tool()
+        self._written = resolved_signature(owner.marker.wrapper)
+        self._declared = {each.name: each for each in read_parameters(owner.marker.wrapper)}
+        # A framework knows what it injects by the annotation, so such a parameter is left as it is.
+        fields = [each for each in self._declared.values() if not each.hidden]
+        sendable = [each for each in fields if each.name not in self._tool.hidden]
+        barred = {each.name for each in fields if framework.is_called_by_model and self._is_barred(each)}
+        self._is_flattened = framework.flattens_sole_model and _is_sole_model(fields)
+        parameters = {each.name: self._written.parameters.get(each.name) or _keyword(each) for each in sendable}
+        self._checks = EarlyChecks(owner, framework, parameters, barred, self._is_flattened)
+
+    def signature(self) -> Signature:
+        kept = [each for name, each in self._written.parameters.items() if name not in self._owner.bound]
+        if not self._framework.validates:  # It drops a key that the signature lacks.
+            if error := self._checks.option_error:
+                self._owner.need_adk_adapter(error)
+            return self._written.replace(parameters=[each for each in kept if each.name not in self._checks.barred])
+        return self._written.replace(parameters=map(self._published, kept))  # type: ignore[arg-type]
+
+    def _is_barred(self, declared: Declared) -> bool:
+        """Whether an annotation such as `SkipJsonSchema` hides it. A framework would take it from the model anyway."""
+        return declared.name in self._tool.hidden and bool(metadata_of(declared.annotation))
+
+    def _published(self, written: Parameter) -> Parameter:
+        name = written.name
+        if name not in self._declared:
+            return written.replace(annotation=self._unpacked())
+        if written.kind is Parameter.VAR_KEYWORD and name in self._checks.parameters and self._checks.has_no_null(name):
+            self._owner.expect_null_default(name)  # LangChain takes `**labels` for one optional parameter.
+        shown = self._with_unsent_default(written) if name in self._checks.parameters else written
+        is_checked = name in self._checks.parameters or name in self._checks.barred
+        if self._framework.strips_annotated and written.kind not in VARIADIC:
+            # Once one parameter has a default, all that follow it need one.
+            return self._with_check_in_default(shown) if is_checked else shown.replace(default=_as_field(shown.default))
+        if not is_checked:
             return shown
-        if is_sole and _has_fields(annotation):
-            return shown.replace(annotation=self._stand_in(annotation))
+        if written.annotation is Parameter.empty:  # Frameworks advertise such a parameter differently from an `Any`.
+            may_be_lost = self._framework.discards_keys and written.default is not Parameter.empty
+            return self._with_check_in_default(shown) if may_be_lost else shown
+        if self._is_flattened and name in self._checks.parameters:
+            return shown.replace(annotation=self._stand_in(written))
+        return shown.replace(annotation=self._with_check(shown.annotation, written))
+
+    def _with_check(self, annotation: Any, written: Parameter) -> Any:
+        metadata = metadata_of(annotation)
+        bare = get_args(annotation)[0] if metadata else annotation
+        added: list[Any] = []
         # Pydantic would apply a field's discriminator last, to our validator in place of the union.
-        tags = (each.discriminator for each in metadata_of(annotation) if isinstance(each, FieldInfo))
-        for tag in filter(None, tags):
-            annotation = Annotated[
-                annotation, Discriminator(tag) if isinstance(tag, str) else tag, Field(discriminator=None)
-            ]
-        return shown.replace(annotation=Annotated[annotation, _Annotation(self)])  # type: ignore[arg-type]
+        fields = (each for each in (*metadata, written.default) if isinstance(each, FieldInfo))
+        for tag in filter(None, (each.discriminator for each in fields)):
+            added += [Discriminator(tag) if isinstance(tag, str) else tag, Field(discriminator=None)]
+        others = [each for each in metadata if not isinstance(each, Coerce)]
+        if self._framework.describes_by_text and len(others) == 1 and isinstance(others[0], str):
+            added.append(Field(description=others[0]))
+        # Shown a `str`, the framework leaves the model's text alone. The check puts the real type back.
+        shown = str if self._framework.reads_json else bare
+        return Annotated[(shown, *metadata, *added, _Check(self._checks, written, bare))]
 
-    def around(self, schema: CoreSchema) -> CoreSchema:
-        self.is_in_use = True
-        return core_schema.with_info_wrap_validator_function(self, schema)
+    def _with_check_in_default(self, shown: Parameter) -> Parameter:
+        field = _as_field(shown.default)
+        field.metadata.append(_Check(self._checks, shown))
+        return shown.replace(default=field)
 
-    def __call__(self, value: Any, handler: Callable[[Any], Any], info: core_schema.ValidationInfo) -> Any:
-        call = CURRENT_CALL.get()
-        if call is not None and call.is_built and call.awaits(self._owner.marker):
-            return handler(value)  # An adapter has checked the call already.
-        key, name = self._key, self.written.name
-        tool = self._tool(self._unsafe_rules(value, info))
-        verdict = check_for_host(tool, {key: value}, info)
-        if verdict.problems:
-            self._owner.tool().report(verdict)
-            raise validation_error(verdict.problems, depth=1) from verdict.cause
-        plain = built = verdict.value.get(key, ABSENT)
-        if plain is not ABSENT:
-            # If the check had to try the user's validators, it has built the value, and they must not run again.
-            is_built = verdict.built is not ABSENT
-            built = verdict.built[name] if is_built else handed_on(plain, handler, lambda: tool.build(verdict)[name])
-        number = next(self._numbers)
-        self._notes[number] = Note(built, plain, verdict.raw_records)
-        self._notes.pop(number - _MAX_NOTES, None)
-        if plain is ABSENT:
-            raise PydanticUseDefault
-        return built
+    def _unpacked(self) -> Any:
+        """The annotation for `**keywords: Unpack[...]`."""
+        fields = {
+            name: (Required if self._declared[name].required else NotRequired)[self._with_check(each.annotation, each)]
+            for name, each in self._checks.parameters.items()
+            if name not in self._written.parameters
+        }
+        return Unpack[cast(Any, TypedDict)("Keywords", fields)]
 
-    def _unsafe_rules(self, value: Any, info: core_schema.ValidationInfo) -> frozenset[str]:
-        """The rules that must not touch a value, because the framework may have made it out of a string.
-
-        Before they validate, the MCP SDK reads JSON out of a string, and Agno makes null of "none" and "null". To drop
-        that null, or to take the only item of that list, could turn the model's answer into something else.
-        """
-        if value is not None and type(value) is not list:
-            return frozenset()
-        title = (info.config or {}).get("title", "")  # The MCP SDK's is "<name>Arguments"; Agno's ends in the name.
-        reads_json = title.endswith("Arguments") and "mcp.server" in sys.modules and self.written.annotation is not str
-        if value is not None:
-            return frozenset({"only_item"} if reads_json and self._takes("[1]") else ())
-        is_agno = title.endswith(self._owner.marker.wrapper.__name__) and "agno" in sys.modules
-        keeps_null_word = self._key in self._tool().check({self._key: "null"}).value
-        is_unsure = ((reads_json or is_agno) and keeps_null_word) or (is_agno and self._takes("none"))
-        return frozenset({"omit_null"} if is_unsure else ())
-
-    def _takes(self, text: str) -> bool:
-        return self._tool().is_clean({self._key: text})
-
-    def note_for(self, received: Any) -> Note | None:
-        """What is known of a value that the wrapper received. None if the framework's validation did not give it."""
-        if self.written.annotation is Parameter.empty:
-            verdict = self._tool().check({self._key: received})
-            return None if verdict.problems or verdict.raw_records else Note(received, received, ())
-        if note := self._take(lambda each: each.built is received):
-            return note
-        if note := self._take(lambda each: self._is_copy(received, each.built)):
-            return note
-        # A framework passes a default without validating it.
-        if self.is_in_use and (are_same(received, self._default) or self._is_copy(received, self._default)):
-            return self.note_for_default()
-        return None
-
-    def note_for_default(self) -> Note:
-        return self._take(lambda each: each.built is ABSENT) or Note(ABSENT, ABSENT, ())
-
-    def may_be_made(self, received: Any) -> bool:
-        """Whether a value may come from the parameter's `default_factory`, which need not give the same one twice."""
-        fields = (self.written.default, *metadata_of(self.written.annotation))
-        has_factory = any(isinstance(each, FieldInfo) and each.default_factory for each in fields)
-        return has_factory and self._tool().is_clean({self._key: received})
-
-    def filled(self, received: Any) -> tuple[Any, Sequence[RawCoercion]]:
-        """The value of a parameter that was not sent. `received` is what the framework passed for it, or ABSENT."""
-        if self._default_of_options:
-            built, verdict = self._filling_tool.accept({})
-            return built[self.written.name], verdict.raw_records
-        is_dump = type(received) is not type(self._default) and self._is_copy(received, self._default)
-        return (self._default if is_dump else received), ()
-
-    def _is_copy(self, received: Any, built: Any) -> bool:
-        """Some frameworks pass a copy of what they have validated, and CrewAI passes its dump.
-
-        No framework copies a number or a string. One that is equal but not identical is thus from a direct call, and
-        has yet to be validated.
-        """
-        if built is ABSENT:
-            return False
-        with suppress(Exception):  # from a user's `__eq__` or serializer
-            if are_same(received, built):
-                return not isinstance(built, str | int | float)
-            return are_same(received, self._serializer.dump_python([built], warnings=False)[0])
-        return False
-
-    @lazy
-    def _serializer(self) -> TypeAdapter[Any]:
-        """For a list of values, since pydantic takes no config for a bare model."""
-        items: Any = list[self.written.annotation]  # type: ignore[name-defined]
-        return TypeAdapter(items, config={"arbitrary_types_allowed": True})
-
-    def _take(self, matches: Callable[[Note], bool]) -> Note | None:
-        """The newest note that matches, since an older one may be left from a call that never ran."""
-        for number, note in reversed(self._notes.copy().items()):
-            if matches(note) and self._notes.pop(number, None) is not None:
-                return note
-        return None
-
-    def _stand_in(self, cls: type) -> type:
-        """Pydantic AI shows a sole model's fields as the tool's own, but only if the annotation is a bare class."""
+    def _stand_in(self, written: Parameter) -> type:
+        """A class in place of a sole model, whose fields are shown as the tool's own only if it is not `Annotated`."""
+        cls, checks = written.annotation, self._checks
 
         def core_schema_of(stand_in: type, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
-            return self.around(handler.generate_schema(cls))
+            return checks.around(written.name, handler.generate_schema(cls), handler)
 
         members: dict[str, Any] = {
             "__get_pydantic_core_schema__": classmethod(core_schema_of),
@@ -188,79 +119,77 @@ class Published:
         # A model may register its subclasses, or demand keywords of them.
         base = BaseModel if issubclass(cls, BaseModel) else cls
         stand_in: Any = types.new_class(cls.__name__, (base,), exec_body=lambda body: body.update(members))
-        stand_in.written_parameter = self.written
+        stand_in.written_parameter = written
         return stand_in  # type: ignore[no-any-return]
 
-    def _with_default_of_options(self) -> Parameter:
-        """A framework passes the signature's default, and the wrapper could not tell that from a sent value."""
-        if not self._default_of_options or self.written.default is Parameter.empty:
-            return self.written
-        if isinstance(self.written.default, FieldInfo):
-            raise TypeError(f"With framework=True, give the default of {self.written.name!r} in its Field")
-        return self.written.replace(default=self._default)
+    def _with_unsent_default(self, written: Parameter) -> Parameter:
+        """The parameter, with an `Unsent` for a default that would change if it were taken for a sent value."""
 
-    @lazy
-    def _target(self) -> Callable[..., Any]:
-        """A function with the same options, and this parameter alone."""
+        def replaced(given: Any) -> Any:
+            return self._field_with_unsent_default(written.name, given) if isinstance(given, FieldInfo) else given
 
-        def alone() -> None: ...
+        if any(isinstance(each, FieldInfo) for each in metadata_of(written.annotation)):
+            written = written.replace(annotation=Annotated[tuple(map(replaced, get_args(written.annotation)))])
+        if written.default is Parameter.empty or isinstance(written.default, FieldInfo):
+            return written.replace(default=replaced(written.default))
+        return written.replace(default=self._passed_for(written.name, written.default))
 
-        default = Parameter.empty if self.written.kind in VARIADIC else self.written.default
-        parameter = self.written.replace(kind=Parameter.KEYWORD_ONLY, default=default)
-        alone.__signature__ = inspect.Signature([parameter])  # type: ignore[attr-defined]
-        mark(alone, self._owner.marker)
-        return alone
+    def _field_with_unsent_default(self, name: str, field: FieldInfo) -> FieldInfo:
+        if field.default_factory is None:
+            default = field.default if field.is_required() else self._passed_for(name, field.default)
+            return field if default is field.default else FieldInfo.merge_field_infos(field, Field(default))
+        self._owner.expect_unsent()
+        # The earlier arguments may not be built yet, so a factory that reads them is left to the wrapper.
+        if getattr(field, "default_factory_takes_validated_data", None):  # from pydantic 2.10
+            factory: Callable[[], Any] = functools.partial(unsent, None)
+        else:
+            factory = lambda: self._passed_for(name, cast(Any, field.default_factory)())  # noqa: E731
+        return FieldInfo.merge_field_infos(field, Field(default_factory=factory))
 
-    def _tool(self, without_rules: frozenset[str] = frozenset()) -> Tool:
-        if without_rules not in self._tools:
-            options = {"defaults": False, "rules": dict.fromkeys(without_rules, False)}
-            self._tools[without_rules] = Tool(self._target, options, is_hosted=True)
-        return self._tools[without_rules]
+    def _passed_for(self, name: str, default: Any) -> Any:
+        """What the framework is to pass for a parameter that was not sent."""
+        checks = self._checks
+        if name in checks.defaults_of_options:
+            return self._unsent(checks.defaults_of_options[name])
+        if default is None and checks.has_no_null(name):
+            self._owner.expect_null_default(name)
+            return None
+        # Pydantic runs no validator on a default, so only None, which nothing can stand in for, is tried on one.
+        has_validators = any(hasattr(part, "func") for part in parts(checks.parameters[name].annotation))
+        may_try = not checks.reads_info(name) and (default is None or not has_validators)
+        return default if may_try and checks.lasts(name, default) else self._unsent(default)
 
-    @lazy
-    def _key(self) -> str:
-        return self._tool().parameters[0]
-
-    @lazy
-    def _default_of_options(self) -> dict[str, Any]:
-        """The entry of the option `defaults` for this parameter, which takes the place of the signature's."""
-        defaults = (self._owner.marker.options or {}).get("defaults")
-        entries = defaults.items() if isinstance(defaults, Mapping) else ()
-        return {key: each for key, each in entries if self._tool().declares(key)}
-
-    @lazy
-    def _filling_tool(self) -> Tool:
-        return Tool(self._target, {"defaults": self._default_of_options or False}, purpose="call")
-
-    @lazy
-    def _default(self) -> Any:
-        with suppress(Exception):  # It has none, or its factory needs the other arguments.
-            return self._filling_tool.accept({})[0].get(self.written.name, self.written.default)
-        return ABSENT
+    def _unsent(self, default: Any) -> Unsent:
+        self._owner.expect_unsent()
+        made = unsent(default)
+        return made if self._checks.survives_dump(made) else unsent(default, as_proxy=True)
 
 
-class _Annotation(AfterValidator):
-    """Puts a `Published` in `Annotated`.
+class _Check:
+    """Puts a parameter's early check in `Annotated`, around all that is written there."""
 
-    It subclasses `AfterValidator`, since any other annotation makes the MCP SDK read JSON out of a string first.
-    """
-
-    func: Published  # type: ignore[assignment]
-
-    @property
-    def written_parameter(self) -> Parameter:
-        return self.func.written
+    def __init__(self, checks: EarlyChecks, written: Parameter, source: Any = ABSENT) -> None:
+        self._checks, self.written_parameter, self._source = checks, written, source
 
     def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
-        return self.func.around(handler(source))
+        schema = handler(source if self._source is ABSENT else self._source)
+        return self._checks.around(self.written_parameter.name, schema, handler)
 
-    def __get_pydantic_json_schema__(self, schema: CoreSchema, handler: GetJsonSchemaHandler) -> dict[str, Any]:
-        # FastMCP takes the text of `Annotated[T, "text"]` as the description, but only if it stands alone.
-        metadata = metadata_of(self.func.written.annotation)
-        is_described = len(metadata) == 1 and isinstance(metadata[0], str) and "fastmcp" in sys.modules
-        return {**handler(schema), "description": metadata[0]} if is_described else handler(schema)
+    def __repr__(self) -> str:
+        return "coerced"
 
 
-def _has_fields(annotation: Any) -> bool:
-    is_class = isinstance(annotation, type) and not isinstance(annotation, types.GenericAlias)
-    return is_class and (issubclass(annotation, BaseModel) or is_dataclass(annotation) or is_typeddict(annotation))
+def _is_sole_model(parameters: list[Declared]) -> bool:
+    return len(parameters) == 1 and parameters[0].kind not in VARIADIC and has_fields(parameters[0].annotation)
+
+
+def _keyword(declared: Declared) -> Parameter:
+    """A field of `**keywords: Unpack[...]`."""
+    return Parameter(declared.name, Parameter.KEYWORD_ONLY, annotation=declared.annotation)
+
+
+def _as_field(default: Any) -> FieldInfo:
+    """A new `Field` for a parameter's default."""
+    if isinstance(default, FieldInfo):
+        return FieldInfo.merge_field_infos(default, Field())
+    return Field() if default is Parameter.empty else Field(default)  # type: ignore[no-any-return]

@@ -19,7 +19,7 @@ from .._schema.nodes import Node, conjuncts
 from .._schema.targets import Blueprint, Build, Purpose
 from .annotations import has_fields, metadata_of, parts, with_modern_typed_dicts
 from .callables import name_of, unwrap
-from .core import Core, alias_keys, alias_paths, definitions_of, own_fields
+from .core import Core, alias_keys, alias_paths, definitions_of, own_fields, reads_info
 from .fields import Convert, EachField, Field, NeedsPydantic, SignatureDefault, WholeClass, plain_converter, to_float
 from .json_schemas import (
     MARK,
@@ -172,8 +172,9 @@ class _Parameters:
             shows_another_schema = any(hasattr(p, "__get_pydantic_json_schema__") for p in parts(declared.annotation))
             convert = _converter(core, self._definitions, node, shows_another_schema)
         if _has_plain_default(declared):
-            make_default = lambda: _fresh(declared.default)  # noqa: E731
-        return Field(name, self._keys[name], convert, make_default)
+            make_default = lambda: fresh_default(declared.default)  # noqa: E731
+        reads = name in self._cores and reads_info(self._cores[name]["schema"])
+        return Field(name, self._keys[name], convert, make_default, reads)
 
     def _signature_defaults(self, fields: list[Field]) -> list[SignatureDefault]:
         """The defaults of all parameters, in order. Empty if none is a `Field(...)`, so that Python can fill them."""
@@ -277,7 +278,7 @@ def _has_plain_default(declared: Declared) -> bool:
     return declared.default is not Parameter.empty and not isinstance(declared.default, FieldInfo)
 
 
-def _fresh(default: Any) -> Any:
+def fresh_default(default: Any) -> Any:
     """A copy of a default that can be changed; a sentinel stays itself."""
     mutable = isinstance(default, list | dict | set | BaseModel) or dataclasses.is_dataclass(default)
     return copy.deepcopy(default) if mutable else default
@@ -300,7 +301,9 @@ def _signature_default(declared: Declared, field: Field) -> Callable[[dict[str, 
 
     def make(earlier: dict[str, Any]) -> Any:
         factory: Any = info.default_factory
-        default = _fresh(info.default) if factory is None else factory(dict(earlier)) if takes_data else factory()
+        default = (
+            fresh_default(info.default) if factory is None else factory(dict(earlier)) if takes_data else factory()
+        )
         return field.convert(default) if field.convert and is_validated else default
 
     return make
@@ -310,7 +313,7 @@ def _default_maker(core: Core, definitions: Mapping[str, Core]) -> Callable[[], 
     if core["type"] != "default" or core.get("default_factory_takes_data"):
         return None
     if "default" in core and not core.get("validate_default"):
-        return lambda: _fresh(core["default"])
+        return lambda: fresh_default(core["default"])
     validator = validator_for(core, definitions)
     return lambda: cast(Any, validator.get_default_value()).value
 

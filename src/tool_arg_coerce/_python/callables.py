@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import itertools
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -15,14 +16,27 @@ _MARKERS = "__tool_arg_coerce__"
 class Marker:
     """Left by one decorator. `functools.wraps` copies it to wrappers, so it is told apart by its identity."""
 
-    # From `@coerced`: the function that it made, its keywords, and the local names that the annotations need.
+    # From `@coerced`: the function that it was given and the one that it made, its keywords, and the local names that
+    # the annotations need.
+    function: Any = None
     wrapper: Any = None
     options: Options | None = None
     framework: bool | None = None
     local_names: Any = None
+    is_published: bool = False  # a framework has made a validator with the function's early checks in it
     # From `@box.tool`: the tool's strictness, and how to declare it again if a `@coerced` is written above.
     declared_strict: bool | Collection[str] = False
     redeclare: Callable[[Options], None] | None = None
+
+
+class Transparent:
+    """A link in a chain of `__wrapped__` that does nothing to a call, and so does not count as a decorator."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.__wrapped__ = function
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self.__wrapped__(*args, **kwargs)
 
 
 def mark(function: Callable[..., Any], marker: Marker) -> None:
@@ -47,6 +61,14 @@ class Unwrapped(NamedTuple):
         # Behind a wrapper only a class's signature is read, which does not show its `strict=True`.
         is_strict = any(map(_is_strict_class, self.layers[1:])) or self.validate_call_is_strict
         return {**options, "strict": True} if is_strict else options
+
+    @property
+    def has_decorator_above_coerced(self) -> bool:
+        """Whether a call passes somebody else's decorator on its way to a `@coerced`."""
+        if not self.coerced:
+            return False
+        above = itertools.takewhile(lambda layer: layer is not self.coerced[0].wrapper, self.layers)
+        return any(hasattr(each, "__wrapped__") and not inspect.ismethod(each) for each in above)
 
     @property
     def has_validate_call(self) -> bool:
@@ -77,6 +99,8 @@ def unwrap(function: Any) -> Unwrapped:
     pending = [function]
     while pending:
         layer = pending.pop()
+        if isinstance(layer, Transparent):
+            layer = layer.__wrapped__
         if not any(layer is each for each in layers):
             layers.append(layer)
             pending += reversed(_inside(layer))

@@ -1,6 +1,6 @@
 """Reading pydantic's core schemas."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 Core = Mapping[str, Any]
@@ -14,8 +14,8 @@ def definitions_of(core: Core) -> dict[str, Core]:
     return {each["ref"]: each for each in core.get("definitions", ())}
 
 
-def walk(core: Core, definitions: Mapping[str, Core]) -> Iterator[Core]:
-    """The schema and every schema within it, references followed."""
+def walk(core: Core, definitions: Mapping[str, Core], stops_at: Collection[str] = ()) -> Iterator[Core]:
+    """The schema and every schema within it, references followed. It does not enter the types in `stops_at`."""
     seen = set()
     pending: list[Any] = [core]
     while pending:
@@ -28,6 +28,8 @@ def walk(core: Core, definitions: Mapping[str, Core]) -> Iterator[Core]:
                 pending += current.values()
                 continue
             yield current
+            if current["type"] in stops_at:
+                continue
             pending += [value for key, value in current.items() if key not in NOT_SCHEMAS]
             if current["type"] == "definition-ref":
                 pending.append(definitions.get(current["schema_ref"]))
@@ -46,6 +48,12 @@ def is_users_validator(core: Core) -> bool:
     function = core["function"]["function"]
     module = getattr(getattr(function, "func", function), "__module__", None) or ""
     return module.partition(".")[0] not in ("pydantic", "pydantic_core")
+
+
+def reads_info(core: Core) -> bool:
+    """Whether a user's validator outside any class takes a `ValidationInfo`, and so may read the earlier arguments."""
+    steps = walk(core, {}, stops_at=("model", "dataclass", "typed-dict"))
+    return any(is_users_validator(step) and step["function"]["type"] == "with-info" for step in steps)
 
 
 def validator_id(core: Core) -> int:

@@ -1,6 +1,7 @@
 """Building the real types of named fields, without pydantic where a type is made of JSON's own."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .._base.errors import CoercionError
@@ -26,6 +27,7 @@ class Field(NamedTuple):
     keys: tuple[str, ...]  # every key that it may be sent as
     convert: Convert | None = None
     make_default: Callable[[], Any] | None = None
+    reads_info: bool = False  # one of its validators may read the earlier arguments
 
 
 class SignatureDefault(NamedTuple):
@@ -36,11 +38,13 @@ class SignatureDefault(NamedTuple):
     is_passed: bool  # Python does not know it, and would hand the function the `Field(...)` itself, or nothing
 
 
-class _Earlier(NamedTuple):
+@dataclass
+class _Earlier:
     """Stands in for a `ValidationInfo`. Defaults are made only if a validator asks for the data."""
 
     fields: list[Field]
     built: dict[str, Any]
+    field_name: str | None = None
 
     @property
     def data(self) -> dict[str, Any]:
@@ -63,6 +67,7 @@ class EachField:
         self._fields, self._rest = fields, rest
         self._names = {key: field.name for field in fields for key in field.keys if to_names and key != field.name}
         self._signature_defaults = signature_defaults
+        self.reads_info = any(field.reads_info for field in fields)
         does_more = rest or self._names or signature_defaults
         # The keys to make floats of, if there is nothing else to do.
         converters = {key: convert for key, convert in self._converters.items() if convert}
@@ -74,7 +79,7 @@ class EachField:
     def can_do_without(self, names: Collection[str]) -> bool:
         """Whether these parameters need nothing built, and the others come out the same with or without them."""
         converts = any(self._converters.get(name, self._rest) for name in names)
-        return not names or not (converts or self._names or self._signature_defaults)
+        return not names or not (converts or self._names or self._signature_defaults or self.reads_info)
 
     def __call__(self, args: dict[str, Any], filled: Collection[str]) -> dict[str, Any]:
         if self.float_keys:
@@ -85,7 +90,7 @@ class EachField:
         built = {**args}
         problems = []
         cause = None
-        for key, value in self._with_earlier_shown(args, built) if TRIAL.get() else args.items():
+        for key, value in self._with_earlier_shown(args, built) if self.reads_info or TRIAL.get() else args.items():
             convert = self._converters.get(key, self._rest)
             if convert is not None and key not in filled:
                 try:
@@ -109,6 +114,7 @@ class EachField:
         token = HOST_INFO.set(HOST_INFO.get() or earlier)
         try:
             for field in self._fields:
+                earlier.field_name = field.name
                 yield from ((key, args[key]) for key in field.keys if key in args)
                 earlier.fields.append(field)
             yield from (entry for entry in args.items() if entry[0] not in self._converters)

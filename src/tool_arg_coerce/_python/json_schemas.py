@@ -36,7 +36,10 @@ _FORM_OF_FORMAT = {
     "duration": "timedelta",
 }
 # These become attributes of a node as they are.
-_PLAIN_MARKS = "strict real validators class_id make_default shows_all_keys ignores_keys loses_keys".split()  # noqa: SIM905
+_PLAIN_MARKS = (
+    *("strict", "real", "validators", "is_stripped", "class_id", "make_default"),
+    *("shows_all_keys", "ignores_keys", "loses_keys"),
+)
 _KEY_FORMS = {"int": "integer_key", "float": "number_key", "decimal": "number_key", "bool": "boolean_key"}
 
 
@@ -116,7 +119,7 @@ class MarkedSchema(ShownSchema):
         """Constraints on stripped text, and patterns with flags, are left to pydantic: JSON Schema has neither."""
         result = super().str_schema(schema)
         if schema.get("strip_whitespace") or self._class.get("config", {}).get("str_strip_whitespace"):
-            return {"type": "string"}
+            return {"type": "string", MARK + "is_stripped": True}
         if getattr(schema.get("pattern"), "flags", 0) & ~re.UNICODE:
             result.pop("pattern", None)
         return result

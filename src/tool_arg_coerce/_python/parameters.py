@@ -76,9 +76,10 @@ class LocalNames:
 
 
 def signature_of(function: Callable[..., Any]) -> inspect.Signature:
-    """As it was written, without what `framework=True` adds."""
+    """As it was written, even where it is a framework's copy of what `@coerced` published."""
     signature = _shown_signature(function)
-    return signature.replace(parameters=[_as_written(each) for each in signature.parameters.values()])
+    parameters = [_as_written(each) for each in signature.parameters.values()]
+    return inspect.Signature(parameters, return_annotation=signature.return_annotation)
 
 
 def resolved_signature(function: Callable[..., Any]) -> inspect.Signature:
@@ -98,7 +99,8 @@ def _as_written(parameter: Parameter) -> Parameter:
     annotation = parameter.annotation
     published = annotation.__metadata__[-1] if get_origin(annotation) is Annotated else annotation
     written = getattr(published, "written_parameter", None)
-    return parameter.replace(annotation=written.annotation) if isinstance(written, Parameter) else parameter
+    annotation = written.annotation if isinstance(written, Parameter) else annotation
+    return Parameter(parameter.name, parameter.kind, default=parameter.default, annotation=annotation)
 
 
 def _namespaces(function: Callable[..., Any]) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -16,8 +16,8 @@ from .._base.limits import MAX_DEPTH
 from .._base.records import Problem
 from .._schema.nodes import Node, nodes_at
 from .._schema.validity import Scan, accepts
-from .core import Core, annotated_options, is_users_validator, walk
-from .trials import TRIAL, copy_containers, watched
+from .core import Core, annotated_options, is_users_validator, reads_info, walk
+from .trials import HOST_INFO, TRIAL, copy_containers, watched
 
 # Each builds one model or dataclass, and is found by `Node.class_id`.
 Constructors = Mapping[int, Callable[[Any, Path], Any]]
@@ -56,6 +56,7 @@ class RealType:
         steps = list(walk(core, definitions))
         kinds = {step["type"] for step in steps}
         self.has_validators = any(map(is_users_validator, steps))
+        self._reads_info = reads_info(core)
         self._annotations = [step["function"]["function"] for step in steps if annotated_options(step) is not None]
         self._keeps_undeclared = "typed-dict" in kinds and not loses_keys(core, definitions)
         self._may_merge = not kinds.isdisjoint(("set", "frozenset", "dict")) and not self.has_validators
@@ -79,17 +80,19 @@ class RealType:
     def build(self, value: Any) -> Any:
         if isinstance(value, self._finished_classes):
             return value
-        given, validator = value, self._validator
+        given, validator, context = value, self._validator, None
         if self.has_validators:  # They may change what they are given.
-            given, validator = copy_containers(value), self._watched_validator if TRIAL.get() else validator
+            host = HOST_INFO.get()
+            given, context = copy_containers(value), getattr(host, "context", None)
+            validator = self._watched_validator if TRIAL.get() or (host and self._reads_info) else validator
         if self._constructors and not _is_json(given, MAX_DEPTH - _SHALLOW):
             given = _with_instances(given, [self._node], self._constructors, Scan())
         token = APPLIED_ANNOTATIONS.set(self._annotations) if self._annotations else None
         try:
             if self._prefers_json and (text := _as_json(given)):
-                built = validator.validate_json(text, strict=True)
+                built = validator.validate_json(text, strict=True, context=context)
             else:
-                built = validator.validate_python(given, strict=self._strict)
+                built = validator.validate_python(given, strict=self._strict, context=context)
         except ValidationError as error:
             raise CoercionError(self._problems(error, value)) from None
         except Exception as error:

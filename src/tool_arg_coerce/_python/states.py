@@ -1,7 +1,7 @@
 """Telling whether two built values are the same in every respect that a tool could notice."""
 
 from collections import deque
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from enum import Enum
 from typing import Any
 
@@ -12,7 +12,7 @@ from .._base.limits import MAX_DEPTH, TooDeep
 _EXACT = (str, int, bool, bytes, type(None))
 
 
-def state_of(value: Any, depth: int = 0) -> Hashable:
+def state_of(value: Any, depth: int = 0) -> tuple[Any, ...]:
     """A frozen account of a value. Raises TooDeep for one that holds itself.
 
     `==` would not do: it takes 1 for 1.0, a class may define it loosely, and it misses a change made in place.

@@ -105,7 +105,8 @@ def _watching(core: Core) -> Callable[..., Any]:
 
     def validate(value: Any, *rest: Any) -> Any:
         trial = TRIAL.get()
-        assert trial is not None
+        if trial is None:
+            return function(value, *rest)
         output, type_error = FINISHED, None
 
         def handler(inner: Any, *location: Any, **named: Any) -> Any:

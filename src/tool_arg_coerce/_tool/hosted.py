@@ -134,10 +134,14 @@ class HostedCall(Call):
     def build(self) -> Any:
         """The real types, for an adapter that builds them in the framework's place. They may yet refuse the call."""
         try:
-            return None if self.is_refused else self.tool.build(self.verdict)
+            built = None if self.is_refused else self.tool.build(self.verdict)
         except CoercionError as error:
             self.verdict.problems = error.problems
             return None
+        if built is None or not self.tool.has_decorator_between:
+            return built
+        self.is_built = False
+        return built if self.tool.keeps(built) else self.verdict.value
 
     def awaits(self, marker: Marker) -> bool:
         return self.tool.is_checked and super().awaits(marker)

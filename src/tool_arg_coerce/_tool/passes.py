@@ -122,6 +122,8 @@ class Passes:
                     self._kept_aliases.update(self._shown_as.keys() & aliases)
         keys: list[Key] = [*schema.keys, None]
         self._validated = types.keys_with("validators", keys)
+        if self._host:  # Its schema shows the limits on a stripped text as if they held for the text that is sent.
+            self._validated |= types.keys_with("is_stripped", keys)
         self._aliased = {key for key in keys if self._nested_aliases(key) - _keys_within(schema, key)}
         deferred = {*self._validated, *self._aliased, *self._shown_as.values(), *types.keys_with("strict", keys)}
         unshown = {path[0] for path, _ in field_options(options) if not schema.location.has(path)}

@@ -89,6 +89,19 @@ class RunnableTool(Tool):
         return Tool(model, purpose="value").build(Verdict({**fields, **self.unwrapped.bound}))
 
     @lazy
+    def has_decorator_between(self) -> bool:
+        """Whether a decorator stands above the function's `@coerced`, which may then miss the hand-off.
+
+        It does if the decorator calls it in another thread, or with copies. It then builds whatever it gets.
+        """
+        return self.unwrapped.has_decorator_above_coerced
+
+    @property
+    def wrapper_builds(self) -> bool:
+        """Whether the function's early checks are to hand on what its `@coerced` can build, as with no adapter."""
+        return self.has_decorator_between and self.unwrapped.coerced[0].is_published
+
+    @lazy
     def _needs_context(self) -> bool:
         """Whether a pydantic class has a required field that neither a model nor a `partial` fills."""
         assert self.function is not None
@@ -98,7 +111,7 @@ class RunnableTool(Tool):
     def _validated_again(self) -> list[str]:
         """The parameters with an `AfterValidator` or its like, which a `@validate_call` will run again."""
         unwrapped, signature = self.unwrapped, self._sources.signature
-        if self.host or not signature or not unwrapped.has_validate_call or any(m.framework for m in unwrapped.markers):
+        if self.host or not signature or not unwrapped.has_validate_call:
             return []
         # A model's own validators need no such care, since pydantic does not run them on an instance.
         parameters = read_parameters(signature.target)
@@ -139,7 +152,7 @@ class Call:
         self.verdict = tool.check(sent) if verdict is None else verdict
         self.is_reported = verdict is not None
         # Whether the function is handed real types. If not, its `@coerced` builds them, and may yet refuse.
-        self.is_built = tool.host is None or tool.host.builds
+        self.is_built = tool.host is None or (tool.host.builds and not tool.wrapper_builds)
         # What each `@coerced` of the tool received first. None outside the hand-off.
         self._claims: dict[Marker, list[Any]] | None = None
 

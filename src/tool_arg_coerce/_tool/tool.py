@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from .._base.errors import CoercionError
 from .._base.lazy import lazy
-from .._base.records import CoercionWarning, Verdict
+from .._base.limits import TooDeep
+from .._base.records import CoercionWarning, RawCoercion, Verdict
 from .._base.results import CoercionResult
 from .._base.values import RoundedFloat
 from .._engine.cache import compile_cached
@@ -91,9 +92,24 @@ class Tool:
         if self.reporter.hooks or (verdict.raw_records and self.reporter.is_logging(DEBUG)):
             self.reporter.report(self.name, verdict.records, verdict.problems)
 
-    def accept(self, sent: Any, *, builds: bool = True, reports: bool = True) -> tuple[Any, Verdict]:
-        """Check, build and report. Raises CoercionError if the call is refused."""
+    def keeps(self, built: dict[str, Any]) -> bool:
+        """Whether built arguments come out unchanged, and with no record, if they are checked and built again."""
+        from .._python.states import state_of
+
+        try:
+            before = state_of(built)
+            verdict = self.check(built)
+            return not (verdict.problems or verdict.raw_records) and state_of(self.build(verdict)) == before
+        except (CoercionError, TooDeep):
+            return False
+
+    def accept(
+        self, sent: Any, *, builds: bool = True, reports: bool = True, earlier: Sequence[RawCoercion] = ()
+    ) -> tuple[Any, Verdict]:
+        """Check, build and report. `earlier` has what was converted before. Raises CoercionError for a refusal."""
         verdict = self._pipeline.check(sent, self._called)
+        if earlier:
+            verdict.raw_records = [*earlier, *(each for each in verdict.raw_records if each not in earlier)]
         return self._conclude(verdict, builds, reports), verdict
 
     def _conclude(self, verdict: Verdict, builds: bool = True, reports: bool = True) -> Any:
@@ -157,6 +173,11 @@ class Tool:
     def hidden(self) -> frozenset[str]:
         """For a Python target, the parameters that a model cannot send."""
         return self._pipeline.blueprint.hidden
+
+    @property
+    def reads_info(self) -> bool:
+        """For a function, whether one of its validators may read the earlier arguments."""
+        return getattr(self._pipeline.blueprint.build, "reads_info", False)
 
     @lazy
     def parameters(self) -> list[str]:
