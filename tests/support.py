@@ -1,8 +1,10 @@
 """Helpers that several test modules share."""
 
 import copy
+import functools
 import json
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -87,3 +89,21 @@ def replay(value, coercions):
 def to_cents(amount):
     """A before-validator that gives text a meaning of its own: "12.00" is dollars, and 12 is cents."""
     return round(float(amount) * 100) if isinstance(amount, str) else amount
+
+
+# Decorators that may stand between a framework and `@coerced`.
+def twice(function):
+    return functools.wraps(function)(lambda *args, **kwargs: function(*args, **kwargs) and function(*args, **kwargs))
+
+
+def with_copies(function):
+    return functools.wraps(function)(lambda *args, **kwargs: function(*copy.deepcopy(args), **copy.deepcopy(kwargs)))
+
+
+def in_a_thread(function):
+    @functools.wraps(function)
+    def wrapper(*args, **kwargs):
+        with ThreadPoolExecutor() as pool:
+            return pool.submit(function, *args, **kwargs).result()
+
+    return wrapper

@@ -1,4 +1,4 @@
-"""`Coerce` under plain pydantic, and `framework=True` under pydantic's own `validate_call`."""
+"""`Coerce` under plain pydantic, and `@coerced` under pydantic's own `validate_call`."""
 
 from __future__ import annotations
 
@@ -24,6 +24,8 @@ from pydantic import (
     ValidationError,
     validate_call,
 )
+from pydantic.json_schema import SkipJsonSchema
+from typing_extensions import NotRequired, TypedDict, Unpack
 
 from tests.support import problems, same, to_cents
 from tool_arg_coerce import Coerce, Coercer, SchemaError, Toolbox, coerce_args, coerced
@@ -225,7 +227,7 @@ def pay(amount: Cents, day: date | None = None, fee: Cents = 5, *tips: Cents, **
 
 
 @pytest.mark.parametrize("options", [{}, {"strict": True}, {"framework": False}])
-def test_without_the_option_the_signature_is_untouched(options):
+def test_the_signature_is_untouched(options):
     function = coerced(pay, **options)
     assert (inspect.signature(function), function.__annotations__) == (inspect.signature(pay), pay.__annotations__)
 
@@ -288,20 +290,42 @@ def test_what_was_built_for_a_refused_call_is_not_taken_for_a_callers_own_number
     assert pay(amount=5000) == 500_000
 
 
-def test_a_published_parameter_is_validated_once_and_its_default_is_the_frameworks():
-    seen = []
-
-    def numbered(text):
-        seen.append(text)
-        return f"{text}-{len(seen)}"
-
+def test_a_default_of_the_options_is_filled_and_a_default_list_is_not_shared():
     @validate_call
-    @coerced(framework=True, defaults={"limit": 3})
-    def log(entry: Annotated[str, AfterValidator(numbered)], lines: list[Cents] = [], limit: int = 1):  # noqa: B006
+    @coerced(defaults={"limit": 3})
+    def log(entry: str, lines: list[Cents] = [], limit: int = 1):  # noqa: B006
         lines.append(entry)
         return lines, limit
 
-    assert [log(entry=7), log(entry="a", limit="1")] == [(["7-1"], 3), (["a-2"], 1)]
+    assert [log(entry=7), log(entry="a", limit="1")] == [(["7"], 3), (["a"], 1)]
+
+
+def test_validate_call_needs_no_option_and_may_be_given_a_hidden_parameter():
+    @validate_call
+    @coerced(strict={"confirm"})
+    def pay(amount: Cents, confirm: bool, user: SkipJsonSchema[str] = "ann"):
+        return amount, user
+
+    assert pay("5", True, user="bob") == (500, "bob")
+    assert errors(pay, amount=5, confirm="yes")[0][0] == ("confirm",)
+    box = Toolbox()
+    box.add(pay)
+    assert box.dispatch({"name": "pay", "args": {"amount": "5", "confirm": True}}).value == (500, "ann")
+
+
+def test_unpacked_keywords_are_published_too():
+    class Payment(TypedDict):
+        amount: Cents
+        confirm: NotRequired[bool]
+
+    @coerced(strict={"confirm"})
+    def pay(**payment: Unpack[Payment]):
+        return payment
+
+    if VERSION.startswith(("2.8.", "2.9.")):
+        pytest.skip("validate_call takes no Unpack")
+    assert validate_call(pay)(amount="5") == {"amount": 500}
+    assert errors(validate_call(pay), amount=5, confirm="yes")[0][0] == ("confirm",)
 
 
 def test_a_direct_call_is_still_checked_once_a_framework_has_the_function():

@@ -104,6 +104,13 @@ FRAMEWORKS = WITH_ADAPTERS | {
     "Agno": ("agno", range(99), agno),
     "CrewAI": ("crewai", range(99), crewai),
 }
+# These would discard a key, and so are shown a check of the whole call. The others refuse such a key themselves.
+SHOW_THE_WHOLE_CALL = {"MCP SDK", "MCP SDK 1", "LangChain", "OpenAI Agents", "Strands", "CrewAI"}
+
+
+def has_hint(framework, reply, hint):
+    """The OpenAI Agents SDK tells the model of no failure in validation, unless the tool's own handler does."""
+    return reply.startswith("An error occurred") if framework == "OpenAI Agents" else hint in reply
 
 
 def is_installed(title):

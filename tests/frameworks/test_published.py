@@ -1,8 +1,6 @@
-"""`@coerced(framework=True)` under each framework, with no adapter."""
+"""`@coerced` under each framework, with no adapter: what is advertised, converted and refused."""
 
-import inspect
 import itertools
-import logging
 from datetime import date
 from enum import Enum
 from typing import Annotated, Any, Literal
@@ -21,46 +19,18 @@ from pydantic import (
 from typing_extensions import TypedDict
 
 from benchmarks.frameworks import CASES, DEFAULTS, REFUSED, concerns_one_value, make_tool
-from tests.frameworks.drivers import FRAMEWORKS, is_installed
+from tests.frameworks.drivers import has_hint
 from tests.integrations import drivers
 from tests.support import same, to_cents
-from tool_arg_coerce import coerced
+from tool_arg_coerce import Coerce, coerced
 
 Cents = Annotated[int, AfterValidator(lambda amount: amount * 100)]
-published = coerced(framework=True)
-
-
-# Google ADK validates nothing first, and Strands ignores annotations. Their adapters are tested with the others.
-@pytest.fixture(params=[title for title in FRAMEWORKS if title not in ("Google ADK", "Strands")])
-def framework(request):
-    if not is_installed(request.param):
-        pytest.skip(f"needs {request.param}")
-    return request.param
-
-
-@pytest.fixture
-def turn(framework):
-    def turn(function, *calls):
-        (function.__func__ if inspect.ismethod(function) else function).__doc__ = "A tool."
-        return FRAMEWORKS[framework][2]({"tool": function}, [("tool", args) for args in calls], None)
-
-    return turn
-
-
-@pytest.fixture
-def run(turn):
-    return lambda function, *calls: [reply.text for reply in turn(function, *calls).replies]
-
-
-def has_hint(framework, reply, hint):
-    """The OpenAI Agents SDK tells the model of no failure in validation, unless the tool's own handler does."""
-    return reply.startswith("An error occurred") if framework == "OpenAI Agents" else hint in reply
 
 
 @pytest.mark.parametrize(("sent", "meant"), [case for case in CASES if concerns_one_value(case[0])], ids=str)
 def test_the_benchmarks_inputs(run, sent, meant):
     received = []
-    run(published(make_tool(received)), sent)
+    run(coerced(make_tool(received)), sent)
     assert same(received, [] if meant is REFUSED else [DEFAULTS | meant])
 
 
@@ -112,17 +82,33 @@ def sole_model(order: Order) -> str:
     return repr(order)
 
 
-@pytest.mark.parametrize("function", [make_tool([]), many_types, tagged, sole_model])
+def plain_defaults(
+    lines: list[Line],
+    note: Annotated[str, "What for."],
+    fee: Cents = 5,
+    parts: list[Cents] = [1],  # noqa: B006
+    seconds: float = 30,
+    page: int = None,  # noqa: RUF013
+    off: Annotated[bool, AfterValidator(lambda on: not on)] = False,
+    limit: int = Field(3, gt=0, description="How many."),
+    tax: Cents = Field(2, le=9),  # noqa: B008
+    untyped=1,
+) -> str: ...
+
+
+@pytest.mark.parametrize("function", [make_tool([]), many_types, plain_defaults, tagged, sole_model])
 def test_the_advertised_schema_stays_as_it_was(turn, framework, function):
+    if framework == "Strands" and function in (many_types, tagged):
+        pytest.skip("Strands allows no Field in Annotated")
     if (framework, function) == ("LangChain", tagged):
         pytest.skip("LangChain alone loses a parameter's discriminator")
-    assert turn(published(function), {}).advertised == turn(function, {}).advertised != []
+    assert turn(coerced(function), {}).advertised == turn(function, {}).advertised != []
 
 
 def test_a_strict_parameter_stays_strict_and_the_model_gets_the_hint(run, framework):
     ran, events = [], []
 
-    @coerced(framework=True, strict={"confirm"}, on_call=events.append)
+    @coerced(strict={"confirm"}, on_call=events.append)
     def purge(ids: list[int], confirm: bool) -> str:
         ran.append((ids, confirm))
         return "purged"
@@ -137,7 +123,7 @@ def test_a_strict_parameter_stays_strict_and_the_model_gets_the_hint(run, framew
 def test_each_call_is_one_event_with_its_own_conversions(run):
     events = []
 
-    @coerced(framework=True, on_call=events.append)
+    @coerced(on_call=events.append)
     def count(a: int, b: int = 7) -> str:
         return f"{a} {b}"
 
@@ -158,7 +144,7 @@ def test_validators_come_to_the_same_result_as_without_it(run):
         return f"{amount} {tip} {fee} {parts} {tax}"
 
     calls = {"amount": 5}, {"amount": 5, "tip": "12.00", "fee": 5, "parts": [1, 2], "tax": 2}
-    assert run(published(pay), *calls) == ["500 0 5 [1] 2", "500 1200 500 [100, 200] 200"]
+    assert run(coerced(pay), *calls) == ["500 0 5 [1] 2", "500 1200 500 [100, 200] 200"]
 
 
 def test_real_types_arrive_and_a_models_validators_count_once(run):
@@ -166,7 +152,7 @@ def test_real_types_arrive_and_a_models_validators_count_once(run):
         model_config = ConfigDict(strict=True)
         day: date
 
-    @published
+    @coerced
     def book(orders: list[Order], first: Order, slot: Slot, ids: set[int], colour: Colour) -> str:
         return f"{orders[0].amount} {first.amount} {first.lines[0].qty!r} {slot.day!r} {ids} {colour}"
 
@@ -178,34 +164,48 @@ def test_real_types_arrive_and_a_models_validators_count_once(run):
 def test_fastmcp_keeps_a_description_that_is_plain_text(turn, framework):
     def count(limit: Annotated[int, "How many."], page: int = 1) -> str: ...
 
+    def annotated(limit: Annotated[int, "How many.", Coerce()], page: int = 1) -> str: ...
+
     if not framework.startswith("FastMCP"):
         pytest.skip("a convention of FastMCP's")
-    assert turn(published(count), {}).advertised == turn(count, {}).advertised
+    alone = turn(count, {}).advertised
+    assert "How many." in str(alone)
+    assert [turn(each, {}).advertised for each in (coerced(count), annotated, coerced(annotated))] == [alone] * 3
 
 
 @pytest.mark.parametrize("text", ["[12]", '["a"]', '{"a": 1}'])
-def test_text_that_looks_like_json_is_never_changed(run, framework, text):
-    @published
+def test_text_that_looks_like_json_is_never_changed(run, text):
+    @coerced
     def note(body: str | None = None, page: int = 1) -> str:
         return f"got {body}"
 
     (reply,) = run(note, {"body": text})
-    assert reply == f"got {text}" or (framework.startswith("MCP SDK") and not reply.startswith("got"))
+    assert reply == f"got {text}"
 
 
-def test_a_list_of_one_text_is_that_text_unless_the_framework_may_have_made_the_list(run, framework):
-    @published
+def test_a_list_of_one_text_is_that_text(run):
+    @coerced
     def note(body: str | None = None, page: int = 1) -> str:
         return f"got {body}"
 
-    assert (run(note, {"body": ["a"]}) == ["got a"]) is not framework.startswith("MCP SDK")
+    assert run(note, {"body": ["a"]}) == ["got a"]
+
+
+def test_a_strict_parameter_takes_no_list_or_null_in_a_string(run, framework):
+    @coerced(strict=True)
+    def purge(ids: list[int], page: int | None = 1) -> str:
+        return "purged"
+
+    in_text, null_in_text = run(purge, {"ids": "[1]"}, {"ids": [1], "page": "null"})
+    assert has_hint(framework, in_text, "Expected an array")
+    assert (null_in_text == "purged") is (framework == "Agno")  # It has made null of the word before we see it.
 
 
 @pytest.mark.parametrize("sent", [{"access": "none"}, {"mode": "null"}, {"notify": "null"}], ids=str)
 def test_a_word_that_the_framework_reads_as_null_never_gives_the_default(run, sent):
     ran = []
 
-    @published
+    @coerced
     def share(access: str = "write", mode: Literal["null", "full"] = "full", notify: list[str] = ["@team"]) -> str:  # noqa: B006
         ran.append(locals())
         return "shared"
@@ -215,6 +215,9 @@ def test_a_word_that_the_framework_reads_as_null_never_gives_the_default(run, se
 
 
 def test_a_validator_reads_the_earlier_arguments_as_without_it(run, framework):
+    if framework == "Strands":
+        pytest.skip("Strands alone runs no parameter's validators")
+
     def in_minor_units(amount, info):
         factor = {"usd": 100, "jpy": 1}[(info.data or {"currency": "usd"})["currency"]]
         return round(float(amount) * factor) if isinstance(amount, str) else amount
@@ -223,11 +226,11 @@ def test_a_validator_reads_the_earlier_arguments_as_without_it(run, framework):
         return f"{amount} {currency}"
 
     calls = {"currency": "jpy", "amount": "12.00"}, {"currency": "usd", "amount": "12.00"}
-    assert run(published(pay), *calls) == run(pay, *calls)
+    assert run(coerced(pay), *calls) == run(pay, *calls)
 
 
 def test_a_type_with_a_serializer_is_validated_once(run):
-    @published
+    @coerced
     def pay(amount: Annotated[Cents, PlainSerializer(str)], rate: Annotated[float, AfterValidator(lambda x: x / 8)]):
         return f"{amount!r} {rate}"
 
@@ -239,7 +242,7 @@ class Age(TypedDict, total=False):
 
 
 def test_a_misspelt_key_of_a_typed_dict_is_refused(run, framework):
-    @published
+    @coerced
     def purge(filter: Age, limit: int = 1) -> str:
         return "purged"
 
@@ -247,7 +250,7 @@ def test_a_misspelt_key_of_a_typed_dict_is_refused(run, framework):
 
 
 def test_a_default_of_the_options_does_not_cross_between_calls(run):
-    @coerced(framework=True, defaults={"limit": 3, "note": "x"})
+    @coerced(defaults={"limit": 3, "note": "x"})
     def find(page: int = 0, limit: int = 1, note="") -> str:
         return f"{page} {limit} {note}"
 
@@ -257,7 +260,7 @@ def test_a_default_of_the_options_does_not_cross_between_calls(run):
 def test_a_default_from_a_factory_is_not_validated(run):
     numbers = itertools.count(1)
 
-    @published
+    @coerced
     def pay(amount: Cents, fee: Cents = Field(default_factory=lambda: next(numbers))) -> str:  # noqa: B008
         return f"{amount} {fee < 100}"
 
@@ -274,11 +277,11 @@ def test_a_default_from_the_earlier_arguments(run):
         works_without_it = False
     if not works_without_it:
         pytest.skip("the framework has no such defaults")
-    assert run(published(book), {"start": "5"}, {"start": 5, "end": "6"}) == ["500 501", "500 600"]
+    assert run(coerced(book), {"start": "5"}, {"start": 5, "end": "6"}) == ["500 501", "500 600"]
 
 
 def test_refuse_covers_a_parameter_of_any_type(run, framework):
-    @coerced(framework=True, refuse=True)
+    @coerced(refuse=True)
     def write(body: Any, page: int = 1) -> str:
         return "written"
 
@@ -296,7 +299,8 @@ def test_other_keywords(turn):
         pytest.skip("the framework takes no **kwargs")
     if not without_it.replies[0].text.startswith("5 "):
         pytest.skip("the framework takes **kwargs for a required parameter")
-    assert turn(published(tag), {"count": "5"}) == without_it
+    done = turn(coerced(tag), {"count": "5"})
+    assert (done.replies[0].text, done.advertised) == ("5 {}", without_it.advertised)
 
 
 def test_a_sole_model_is_not_subclassed(run, framework):
@@ -307,7 +311,7 @@ def test_a_sole_model_is_not_subclassed(run, framework):
     class Row(Table, table="rows"):
         size: int
 
-    @published
+    @coerced
     def add(row: Row) -> str:
         return repr(row)
 
@@ -315,7 +319,7 @@ def test_a_sole_model_is_not_subclassed(run, framework):
 
 
 def test_a_default_model_is_not_built_again(run):
-    @published
+    @coerced
     def reorder(count: int, order: Order = Order(lines=[], amount=5)) -> str:  # noqa: B008
         return str(order.amount)
 
@@ -325,12 +329,12 @@ def test_a_default_model_is_not_built_again(run):
 def test_a_sole_model(run, framework):
     order = {"lines": '[{"sku": 7}]', "amount": "5"}
     sent = order if framework == "Pydantic AI" else {"order": order}
-    assert run(published(sole_model), sent) == ["Order(lines=[Line(sku='7', qty=1)], amount=500)"]
+    assert run(coerced(sole_model), sent) == ["Order(lines=[Line(sku='7', qty=1)], amount=500)"]
 
 
 def test_a_method(turn, framework):
     class Till:
-        @coerced(framework=True, strict={"confirm"})
+        @coerced(strict={"confirm"})
         def pay(self, amount: Cents, confirm: bool) -> str:
             return f"paid {amount}"
 
@@ -340,7 +344,7 @@ def test_a_method(turn, framework):
 
 
 def test_a_refusal_shows_no_secret(run, framework):
-    @published
+    @coerced
     def log_in(token: SecretStr, days: int = 0) -> str: ...
 
     (reply,) = run(log_in, {"token": ["hunter2", "hunter3"]})
@@ -348,49 +352,20 @@ def test_a_refusal_shows_no_secret(run, framework):
     assert "hunter" not in reply.partition("with error")[2 if framework == "LangChain" else 0]  # It quotes the call.
 
 
-def delete(force: bool) -> str:
-    return "deleted"
-
-
-@pytest.mark.parametrize(
-    ("options", "count"),
-    [
-        ({"strict": True}, 1),
-        ({"strict": True, "framework": False}, 0),
-        ({"strict": True, "framework": True}, 0),
-        ({}, 0),
-    ],
-)
-def test_a_strict_function_without_the_option_warns_once(run, caplog, options, count):
-    function = coerced(delete, **options)
-    function(force=True)
-    assert not caplog.records
-    assert run(function, {"force": True}, {"force": False}) == ["deleted"] * 2
-    warnings = [each for each in caplog.records if (each.name, each.levelno) == ("tool_arg_coerce", logging.WARNING)]
-    assert ["framework=True" in each.getMessage() for each in warnings] == [True] * count
-
-
-def test_under_strands_the_option_is_not_enough_and_says_so(caplog):
-    pytest.importorskip("strands")
-    function = coerced(delete, strict=True, framework=True)
-    assert drivers.strands({"tool": function}, [("tool", {"force": True})] * 2, None).replies[0].text == "deleted"
-    assert caplog.text.count("needs its adapter") == 1
-
-
-def test_an_approval_sees_what_will_run():
+def test_an_approval_sees_real_types_but_not_a_value_that_a_validator_would_change_again():
     pytest.importorskip("pydantic_ai")
     from pydantic_ai import Agent, FunctionToolset
 
     seen = []
 
-    @published
+    @coerced
     def pay(amount: Cents, day: date, order: Order, force: bool) -> str:
         return f"{amount} {order.amount}"
 
     toolset = FunctionToolset([pay]).approval_required(lambda context, definition, args: seen.append(args))
     sent = {"amount": "5", "day": "2030-01-02", "order": {"lines": [], "amount": 2}, "force": "true"}
     result = Agent(drivers.pydantic_ai_model([("pay", sent)]), toolsets=[toolset]).run_sync("go")
-    assert seen == [{"amount": 500, "day": date(2030, 1, 2), "order": Order(lines=[], amount=2), "force": True}]
+    assert seen == [{"amount": 5, "day": date(2030, 1, 2), "order": Order(lines=[], amount=2), "force": True}]
     assert drivers.pydantic_ai_replies(result)[0].text == "500 200"
 
 
@@ -398,7 +373,7 @@ def test_a_context_is_still_injected():
     pytest.importorskip("pydantic_ai")
     from pydantic_ai import RunContext
 
-    @published
+    @coerced
     def tool(context: RunContext[None], count: int) -> str:
         return f"{context.tool_name} {count!r}"
 

@@ -8,12 +8,22 @@ from datetime import date
 from typing import Annotated, Literal
 
 import pytest
-from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, StrictBool
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    Strict,
+    StrictBool,
+    StringConstraints,
+)
 from typing_extensions import TypedDict
 
 from tests.integrations.drivers import SETUPS
-from tests.support import to_cents
-from tool_arg_coerce import ABSENT, Rule, coerced
+from tests.support import in_a_thread, to_cents, twice, with_copies
+from tool_arg_coerce import ABSENT, CoercionError, Rule, coerced
 
 Cents = Annotated[int, AfterValidator(lambda amount: amount * 100)]
 
@@ -207,7 +217,7 @@ def test_a_plain_tools_helper_is_neither_skipped_nor_judged_on_the_tools_argumen
 def test_a_decorator_that_retries_meets_the_same_answer(run):
     ran = []
 
-    def twice(function):
+    def retrying(function):
         @functools.wraps(function)
         def wrapper(*args, **kwargs):
             try:
@@ -217,7 +227,7 @@ def test_a_decorator_that_retries_meets_the_same_answer(run):
 
         return wrapper
 
-    @twice
+    @retrying
     @coerced(strict=True)
     def pay(amount: Cents) -> str:
         ran.append(amount)
@@ -292,16 +302,18 @@ def test_the_signatures_defaults_are_left_to_the_framework(run, setup):
     assert alone.text.startswith("1 datetime.date(2030, 1, 2) 5")
 
 
-def test_without_an_adapter_coerced_comes_too_late(setup):
-    if setup in ("google-adk", "strands"):
-        pytest.skip("it runs no parameter's validators")
+def test_without_an_adapter_coerced_still_comes_first(setup):
+    got = []
 
     @coerced(strict=True)
     def pay(amount: Cents, confirm: bool) -> str:
-        return f"paid {amount}"
+        got.append((amount, confirm))
+        return "paid"
 
-    (reply,) = SETUPS[setup][1]({"tool": pay}, [("tool", {"amount": 5, "confirm": "true"})], None).replies
-    assert reply.text == "paid 50000"
+    for confirm in ("true", True):
+        with suppress(CoercionError):  # Under ADK alone, a refusal by the function ends the run.
+            SETUPS[setup][1]({"tool": pay}, [("tool", {"amount": 5, "confirm": confirm})], None)
+    assert got == [(500, True)]
 
 
 def test_a_functions_own_renaming_applies(run):
@@ -470,7 +482,8 @@ def test_refuse_turns_a_warning_into_a_refusal(run):
         assert is_refusal(run(function, leaked, **options)[0], "folder")
 
 
-def test_with_a_published_signature_as_well_nothing_happens_twice(run, caplog):
+@pytest.mark.parametrize("framework", [None, True, False])
+def test_with_coerced_as_well_nothing_happens_twice(run, setup, framework):
     events, validated = [], []
 
     def in_cents(amount):
@@ -482,7 +495,42 @@ def test_with_a_published_signature_as_well_nothing_happens_twice(run, caplog):
         return f"{amount} {fee}"
 
     calls = {"amount": "5", "confirm": True}, {"amount": 5, "confirm": "true"}
-    done, refused = run(coerced(pay, framework=True, strict={"confirm"}, on_call=events.append), *calls)
-    assert done.startswith("500 ") and is_refusal(refused, "confirm") and validated == [5]
+    done, refused = run(coerced(pay, framework=framework, strict={"confirm"}, on_call=events.append), *calls)
+    assert done == "500 5" and is_refusal(refused, "confirm")
+    assert validated == [5] or setup == "google-adk"  # Its driver puts a decorator in between.
     assert outline(events) == [([], ["confirm"]), (["amount"], [])]
-    assert run(coerced(pay, strict={"confirm"}), *calls) == [done, refused] and "framework=True" not in caplog.text
+
+
+@pytest.mark.parametrize("between", [with_copies, in_a_thread, lambda function: twice(with_copies(function))])
+def test_a_decorator_that_loses_the_hand_off_changes_no_value(run, between):
+    got = set()
+
+    @between
+    @coerced
+    def pay(amount: Cents, parts: list[Cents], line: Line, day: date, fee: Cents = 7) -> str:
+        got.add(f"{amount} {parts} {line.qty} {day.year} {fee}")
+        return "paid"
+
+    assert run(pay, {"amount": "3", "parts": [1], "line": {"sku": "a"}, "day": "2030-01-02"}) == ["paid"]
+    assert got == {"300 [100] 1 2030 7"}
+
+
+def test_a_coerced_function_takes_a_strict_date(run):
+    @coerced
+    def book(day: Annotated[date, Strict()]) -> str:
+        return repr(day)
+
+    assert run(book, {"day": "2030-01-02"}) == ["datetime.date(2030, 1, 2)"]
+
+
+Code = Annotated[str, StringConstraints(strip_whitespace=True, max_length=3)]
+
+
+@pytest.mark.parametrize("decorate", [coerced, lambda function: function])
+def test_a_length_is_measured_after_stripping(setup, decorate):
+    def look(code: Code, others: list[Code], page: int = 1) -> str:
+        return f"{code}{others} {page!r}"
+
+    calls = {"code": " abc ", "others": [" abc "], "page": "2"}, {"code": "abcd", "others": []}
+    done, refused = SETUPS[setup][1]({"tool": decorate(look)}, [("tool", each) for each in calls], {}).replies
+    assert done.text == "abc['abc'] 2" and not refused.text.startswith("abcd")

@@ -230,14 +230,14 @@ def test_behind_two_adapters_the_event_still_comes_before_the_tool_runs():
     assert call(server, "count", {"depth": "1"}) == ["1"] and len(events) == 1
 
 
-def test_if_a_mount_hides_its_server_we_say_so_once_and_the_function_checks_itself(caplog):
+def test_if_a_mount_hides_its_server_we_say_so_once_and_convert_nothing(caplog):
     class Reorganised(FastMCPProviderTool):
         async def _run(self, arguments, **_):
             return await Tool.from_function(delete).run(arguments)
 
     tool = Reorganised.wrap(None, Tool.from_function(delete))
     del tool._server
-    refused, done = call(serving(tool), "delete", {"force": "true"}, {"force": True, "depth": "2"})
+    refused, done = call(serving(tool), "delete", {"force": "true"}, {"force": True, "depth": 2})
     assert "Send true, without quotes" in refused and done == "deleted True 2"
     assert caplog.text.count("Reorganised has no _server") == 1
 

@@ -10,6 +10,7 @@ from google.genai.types import FinishReason, FunctionDeclaration, FunctionRespon
 
 from tests.integrations import drivers
 from tool_arg_coerce import Coercer, coerced
+from tool_arg_coerce.integrations import google_adk as adapter
 from tool_arg_coerce.integrations.google_adk import CoercionPlugin
 
 
@@ -102,3 +103,24 @@ def test_an_unknown_tool_is_adks_to_answer():
         assert "Tool 'nothing' not found" in str(error)
     else:
         assert reply.is_error and "was not run:" not in reply.text
+
+
+def test_if_adk_hides_its_declarations_a_function_is_still_coerced_and_no_strict_tool_runs(caplog, monkeypatch):
+    class Count(BaseTool):
+        def _get_declaration(self):
+            return FunctionDeclaration(name=self.name, parameters=Schema(type="OBJECT"))
+
+        async def run_async(self, *, args, tool_context):
+            return "counted"
+
+    def count(number: int) -> str:
+        return repr(number)
+
+    read_private, gone = adapter.read_private, type("Reorganised", (), {})()
+    monkeypatch.setattr(adapter, "read_private", lambda owner, *rest: read_private(gone, *rest))
+    tools = [count, Count(name="lax", description="Count."), Count(name="strict", description="Count.")]
+    calls = [(name, {"number": "5"}) for name in ("count", "lax", "strict")]
+    runner = drivers.adk_runner(tools, calls, [CoercionPlugin(tools={"strict": {"strict": True}})])
+    converted, as_sent, refused = drivers.adk_replies(drivers.adk_events(runner))
+    assert (converted.text, as_sent.text, refused.is_error) == ("5", "counted", True)
+    assert caplog.text.count("has no _get_declaration") == 1

@@ -346,7 +346,7 @@ def test_install_leaves_the_servers_methods_alone():
     assert vars(server) == before
 
 
-def test_if_the_sdk_hides_its_functions_we_say_so_once_and_they_check_themselves(caplog):
+def test_if_the_sdk_hides_its_functions_we_say_so_once_and_convert_nothing(caplog):
     class Reorganised(MCPServer):
         @property
         def _tool_manager(self):
@@ -362,7 +362,8 @@ def test_if_the_sdk_hides_its_functions_we_say_so_once_and_they_check_themselves
     server = Reorganised("test")
     server.manager.add_tool(coerced(delete, strict={"force"}))
     install(server)
-    assert call(server, "delete", {"force": True, "token": 5}).text == "deleted True 5"
+    assert call(server, "delete", {"force": True, "token": "5"}).text == "deleted True 5"
+    assert "in quotes" in call(server, "delete", {"force": True, "token": 5}).text
     assert "Send true, without quotes" in call(server, "delete", {"force": "true", "token": ""}).text
     assert caplog.text.count("Reorganised has no _tool_manager.get_tool") == 1
 

@@ -1,5 +1,6 @@
 import asyncio
 import json
+from typing import Annotated
 
 import pytest
 
@@ -17,7 +18,7 @@ from agents import (
 )
 from agents.testing import ScriptedModel, assistant_message, function_call
 from agents.tool_context import ToolContext
-from pydantic import BaseModel
+from pydantic import AfterValidator, BaseModel
 
 from tests.integrations import drivers
 from tests.support import obj
@@ -166,3 +167,17 @@ def test_a_call_that_says_it_was_cut_off_does_not_run(status):
 def test_an_inner_adapters_options_hold():
     tools = coerce_tools(coerce_tools([function_tool(delete)], strict=True))
     assert "Send true" in outputs(tools, {"force": "true"})[0]
+
+
+def test_a_policy_decides_for_a_coerced_function_unless_a_validator_changes_what_it_saw():
+    def flipped(force: Annotated[bool, AfterValidator(lambda on: not on)]) -> str:
+        return "deleted"
+
+    tools = coerce_tools([function_tool(coerced(delete), needs_approval=is_forced)])
+    assert outputs(tools, {"force": "no"}) == ["deleted False"]
+    tools = coerce_tools([function_tool(coerced(flipped), needs_approval=is_forced)])
+    assert start(tools, {"force": False})[1].interruptions
+
+
+def test_without_the_adapter_no_policy_lets_a_coerced_function_run_on_a_value_that_it_did_not_see():
+    assert start([function_tool(coerced(delete), needs_approval=is_forced)], {"force": "true"})[1].interruptions

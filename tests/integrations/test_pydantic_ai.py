@@ -1,11 +1,13 @@
 import asyncio
+import sys
 from datetime import date
+from typing import Annotated
 
 import pytest
 
 pytest.importorskip("pydantic_ai")
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, StrictBool
 from pydantic_ai import (
     Agent,
     ApprovalRequired,
@@ -182,3 +184,31 @@ def test_no_call_of_a_reply_that_was_broken_off_runs(ending, args, runs):
     (reply,) = drivers.pydantic_ai_replies(asyncio.run(agent.run("go")))
     assert reply.text == "deleted True" if runs else "was not run" in reply.text
     assert [bool(event.problems) for event in events] == [not runs]
+
+
+def test_if_a_tool_hides_its_validator_we_say_so_once_and_convert_nothing(caplog):
+    class Reorganised(Tool):
+        def __getattribute__(self, name):
+            is_ours = sys._getframe(1).f_globals["__name__"].startswith("tool_arg_coerce")
+            if is_ours and name == "function_schema":
+                raise AttributeError(name)
+            return super().__getattribute__(name)
+
+    def wipe(force: StrictBool) -> str:
+        return "wiped"
+
+    refused, done = run(Reorganised(wipe, name="tool"), {"force": "true"}, {"force": True})
+    assert "Send true" in refused and done == "wiped" and caplog.text.count("has no function_schema.validator") == 1
+
+
+def test_a_validator_of_an_unknown_kind_changes_no_value(caplog):
+    @coerced(strict={"force"})
+    def pay(amount: Annotated[int, AfterValidator(lambda dollars: dollars * 100)], force: bool) -> str:
+        return f"paid {amount}"
+
+    tool = Tool(pay, name="tool")
+    inner = tool.function_schema.validator
+    methods = {"validate_python": inner.validate_python, "validate_json": inner.validate_json}
+    tool.function_schema.validator = type("Opaque", (), {name: staticmethod(each) for name, each in methods.items()})()
+    done, refused = run(tool, {"amount": "5", "force": True}, {"amount": 5, "force": "true"})
+    assert done == "paid 500" and "Send true" in refused and caplog.text.count("Opaque has no") == 1

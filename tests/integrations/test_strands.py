@@ -134,3 +134,46 @@ def test_a_call_that_the_model_sends_to_the_background():
     agent = agent_for(tool(coerced(count)), args, background_tasks=True)
     agent("go")
     assert "background" in str(agent.messages[2]).lower() and ran == [500]
+
+
+def clear(pattern: str = "*", depth: int = 1) -> str:
+    return f"cleared {pattern} {depth}"
+
+
+@pytest.mark.parametrize("decorate", [coerced, lambda function: function])
+def test_text_that_is_not_json_is_repaired_or_refused_and_never_runs_on_the_defaults(decorate):
+    events = []
+    texts = "{'pattern': 'a'}", '{"pattern": "a", "dep', "all of them", "", "{ }"
+    agent = agent_for(tool(decorate(clear)), *texts, hooks=[CoercionHooks(on_call=events.append)])
+    repaired, cut, prose, *empty = replies(agent)
+    assert (repaired, empty) == ("cleared a 1", ["cleared * 1"] * 2)
+    assert "was not run" in cut and "was not run" in prose and len(events) == len(texts)
+    assert all(type(block["toolUse"]["input"]) is dict for block in agent.messages[1]["content"])
+
+
+def test_a_strict_tool_takes_no_such_text_from_hooks_that_were_added_late():
+    agent = drivers.strands_agent([tool(coerced(clear, strict=True))], [("clear", "{'pattern': 'a'}")], [])
+    agent.hooks.add_hook(CoercionHooks())
+    assert "was not run" in replies(agent)[0]
+
+
+def test_such_text_is_still_refused_by_another_agent_that_resumes_the_history():
+    first = agent_for(tool(clear), '{"pattern": "a", "dep')
+    replies(first)
+    assert "was not run" in replies(agent_for(tool(clear), first.messages[1]["content"][0]["toolUse"]["input"]))[0]
+
+
+def test_no_two_calls_share_a_default():
+    @coerced
+    def tag(name: str, tags: list[str] = []) -> str:  # noqa: B006
+        tags.append(name)
+        return str(tags)
+
+    assert replies(agent_for(tool(tag), {"name": "a"}, {"name": "b"})) == ["['a']", "['b']"]
+
+
+def test_if_a_tool_hides_its_function_we_say_so_once_and_convert_nothing(caplog):
+    hiding = tool(coerced(delete, strict=True))
+    del hiding.__wrapped__
+    refused, done = replies(agent_for(hiding, {"force": "true"}, {"force": True}))
+    assert "Send true" in refused and done == "deleted True" and caplog.text.count("has no __wrapped__") == 1

@@ -180,7 +180,8 @@ def _description_before(handler: GetCoreSchemaHandler) -> str | None:
     framework = reading_framework()
     if framework is None or not framework.describes_by_text:
         return None
-    inner = read_private(handler, "_handler")  # Pydantic shows an annotation none of the others.
+    # Pydantic shows an annotation none of the others.
+    inner = read_private(handler, "_handler", "a description that stands before Coerce() is not advertised")
     before = inspect.getclosurevars(inner).nonlocals.get("annotation") if inspect.isfunction(inner) else None
     return before if isinstance(before, str) else None
 

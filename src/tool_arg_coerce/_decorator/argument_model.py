@@ -13,6 +13,7 @@ from .._base.values import ABSENT
 from .._python.parameters import VARIADIC
 
 _VALIDATOR = "tool_arg_coerce_check"
+_LOSS = "only an adapter can refuse a key that the framework would discard"
 
 
 class _Template(BaseModel, defer_build=True):
@@ -38,12 +39,12 @@ class ArgumentModel:
 
         None if there is no model, or no way to it. Pydantic shows an annotation only its own field.
         """
-        get_model = read_private(handler, "_generate_schema.model_type_stack.get")
+        get_model = read_private(handler, "_generate_schema.model_type_stack.get", _LOSS)
         model = None if get_model is ABSENT else get_model()
         if not (isinstance(model, type) and issubclass(model, BaseModel) and handler.field_name in model.model_fields):
             return None
         if _VALIDATOR not in vars(model):
-            validators = read_private(model, "__pydantic_decorators__.model_validators")
+            validators = read_private(model, "__pydantic_decorators__.model_validators", _LOSS)
             if validators is ABSENT:
                 return None
             validate = ArgumentModel(model, check)._validate

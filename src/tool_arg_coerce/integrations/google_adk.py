@@ -104,7 +104,7 @@ class CoercionPlugin(BasePlugin):
 
 def _schema(tool: BaseTool, function: Any) -> Any:
     """What the tool declares to the model. None if it declares nothing, and ABSENT if there is no way to tell."""
-    declare = read_private(tool, "_get_declaration")
+    declare = read_private(tool, "_get_declaration", "only the calls of functions are converted")
     if declare is ABSENT:
         with suppress(SchemaError):
             return Tool(function).schema() if function else ABSENT

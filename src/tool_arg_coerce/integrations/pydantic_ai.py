@@ -121,8 +121,8 @@ def _look_up(ctx: RunContext[Any], name: str) -> tuple[Any, Host]:
 
 def _validates(validator: object) -> bool:
     """False for a tool from `Tool.from_schema`, which takes anything. If unsure, leave the building to `@coerced`."""
-    title = read_private(validator, "title" if hasattr(validator, "title") else "validator.title")
-    return title not in ("any", ABSENT)
+    path = "title" if hasattr(validator, "title") else "validator.title"
+    return read_private(validator, path, "validators may run more than once") not in ("any", ABSENT)
 
 
 def _sole_model(function: Any) -> list[Any]:

@@ -87,7 +87,8 @@ class CoercionHooks(HookProvider):
             return
         hosted = self._hosted(tool)
         needed = ("_metadata.input_model", "_metadata.validate_input")
-        if hosted.function and all(read_private(tool, each) is not ABSENT for each in needed):
+        loss = "only a @coerced function has its validators run"
+        if hosted.function and all(read_private(tool, each, loss) is not ABSENT for each in needed):
             event.selected_tool = _StandIn(tool, hosted, read_private(tool, "_metadata"))
 
     def _forget(self, event: AfterToolCallEvent[Any]) -> None:
