@@ -1,4 +1,4 @@
-"""What reaches a tool in each framework: alone, with `@coerced`, with `framework=True`, and with the adapter.
+"""What reaches a tool in each framework: alone, with `@coerced`, and with the adapter.
 
 Run with `python -m benchmarks.frameworks`; it shows the frameworks that are installed. The inputs and the right answers
 are model-labelled.
@@ -97,13 +97,11 @@ def slowdown(driver):
 
 def main():
     logging.disable()
-    print(
-        "| Framework | Alone | `@coerced` | `@coerced(framework=True)` | With the adapter | Its time for a clean turn |"
-    )
-    print("|---|---|---|---|---|---|")
+    print("| Framework | Alone | `@coerced` | With the adapter | Its time for a clean turn |")
+    print("|---|---|---|---|---|")
     for title in filter(is_installed, FRAMEWORKS):
         package, _, driver = FRAMEWORKS[title]
-        cells = [score(driver, decorate, None) for decorate in (lambda tool: tool, coerced, coerced(framework=True))]
+        cells = [score(driver, decorate, None) for decorate in (lambda tool: tool, coerced)]
         cells += [score(driver, lambda tool: tool, {}), slowdown(driver)] if title in WITH_ADAPTERS else ["", ""]
         print(f"| {title.rstrip(' 12')} {version(package)} | {' | '.join(cells)} |")
     print(f"\n{len(CASES)} calls; Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")

@@ -88,7 +88,7 @@ def plain_defaults(
     fee: Cents = 5,
     parts: list[Cents] = [1],  # noqa: B006
     seconds: float = 30,
-    page: int = None,  # noqa: RUF013
+    page: int | None = None,
     off: Annotated[bool, AfterValidator(lambda on: not on)] = False,
     limit: int = Field(3, gt=0, description="How many."),
     tax: Cents = Field(2, le=9),  # noqa: B008

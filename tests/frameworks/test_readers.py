@@ -57,7 +57,7 @@ def test_a_reader_sees_what_was_written(function, wrap):
 def test_also_after_a_framework_has_read_it(run, framework):
     wrapper = coerced(top, strict=True)
     done, refused = run(wrapper, {"limit": 5}, {"limit": "5"})
-    assert done == "5 7 False" and has_hint(framework, refused, "Send 5")
+    assert done == "5 7 False" and has_hint(framework, refused, "without quotes")
     assert as_read(wrapper) == as_read(top) and wrapper.__wrapped__ is top
 
 
@@ -72,7 +72,10 @@ def test_also_after_fastmcp_has_rewritten_the_signature():
 
 
 def test_help_shows_it_as_written():
-    assert pydoc.render_doc(coerced(top)) == pydoc.render_doc(top)
+    def find(limit: int, seconds: float = 30) -> str:
+        """Find rows."""
+
+    assert pydoc.render_doc(validate_call(coerced(find))) == pydoc.render_doc(find)
 
 
 def test_a_decorator_around_a_bound_method_sees_no_self():
@@ -99,6 +102,17 @@ def test_a_class_that_is_defined_between_the_function_and_the_tool(run, monkeypa
 
     monkeypatch.setitem(globals(), "Later", Cents)
     assert run(pay, {"amount": "5"}) == ["paid 500"]
+
+
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="needs annotations that are evaluated late")
+def test_the_same_without_quotes(run, monkeypatch):
+    @passing
+    @coerced
+    def pay(amount: Later) -> str:  # noqa: F821
+        return f"paid {amount}"
+
+    monkeypatch.setitem(globals(), "Later", Cents)
+    assert run(pay, {"amount": "5"}) == ["paid 500"] and pay.__annotations__["amount"] is Cents
 
 
 def test_false_shows_no_framework_the_checks(run):

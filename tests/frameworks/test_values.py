@@ -20,6 +20,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import (
     AfterValidator,
+    AnyUrl,
     Base64Str,
     BaseModel,
     BeforeValidator,
@@ -95,6 +96,7 @@ TYPES = [
     (Annotated[date, Strict()], DAYS, date(2030, 1, 2)),
     (Decimal, ["1.50", 2, "x"], Decimal("1.50")),
     (Path, ["a/b", 7, ""], Path("a")),
+    (AnyUrl, ["https://a.test", "a"], "https://b.test"),
     (Colour, ["red", ["red"], "blue"], Colour.RED),
     (SecretStr, ["hunter2", 7], None),
     (Json[list[int]], ["[7]"], None),

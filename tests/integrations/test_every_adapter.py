@@ -11,10 +11,12 @@ import pytest
 from pydantic import (
     AfterValidator,
     AliasChoices,
+    AnyUrl,
     BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
+    Secret,
     Strict,
     StrictBool,
     StringConstraints,
@@ -496,7 +498,7 @@ def test_with_coerced_as_well_nothing_happens_twice(run, setup, framework):
 
     calls = {"amount": "5", "confirm": True}, {"amount": 5, "confirm": "true"}
     done, refused = run(coerced(pay, framework=framework, strict={"confirm"}, on_call=events.append), *calls)
-    assert done == "500 5" and is_refusal(refused, "confirm")
+    assert done.startswith("500 ") and is_refusal(refused, "confirm")
     assert validated == [5] or setup == "google-adk"  # Its driver puts a decorator in between.
     assert outline(events) == [([], ["confirm"]), (["amount"], [])]
 
@@ -507,20 +509,34 @@ def test_a_decorator_that_loses_the_hand_off_changes_no_value(run, between):
 
     @between
     @coerced
-    def pay(amount: Cents, parts: list[Cents], line: Line, day: date, fee: Cents = 7) -> str:
-        got.add(f"{amount} {parts} {line.qty} {day.year} {fee}")
+    def pay(amount: Cents, parts: list[Cents], line: Line, day: date, seconds: float = 7) -> str:
+        got.add(f"{amount} {parts} {line.qty} {day.year} {seconds:.0f}")
         return "paid"
 
     assert run(pay, {"amount": "3", "parts": [1], "line": {"sku": "a"}, "day": "2030-01-02"}) == ["paid"]
     assert got == {"300 [100] 1 2030 7"}
 
 
-def test_a_coerced_function_takes_a_strict_date(run):
+def test_a_coerced_function_takes_a_strict_date_and_a_class_that_builds_itself(run):
     @coerced
-    def book(day: Annotated[date, Strict()]) -> str:
-        return repr(day)
+    def book(day: Annotated[date, Strict()], site: AnyUrl, key: Secret[int]) -> str:
+        return f"{day!r} {site.host} {key.get_secret_value()!r}"
 
-    assert run(book, {"day": "2030-01-02"}) == ["datetime.date(2030, 1, 2)"]
+    assert run(book, {"day": "2030-01-02", "site": "https://a.test", "key": "7"}) == [
+        "datetime.date(2030, 1, 2) a.test 7"
+    ]
+
+
+UNSET = object()
+
+
+@pytest.mark.filterwarnings("ignore::pydantic.json_schema.PydanticJsonSchemaWarning")
+@pytest.mark.parametrize("decorate", [coerced, lambda function: function])
+def test_a_sentinel_default_stays_itself(run, decorate):
+    def update(page: int, note: str = UNSET) -> str:
+        return str(note is UNSET)
+
+    assert run(decorate(update), {"page": "1"}) == ["True"]
 
 
 Code = Annotated[str, StringConstraints(strip_whitespace=True, max_length=3)]

@@ -3,13 +3,15 @@
 A framework validates a call before the function runs, so the wrapper alone would come too late.
 """
 
+import copy
 import functools
 import types
 from collections.abc import Callable
+from contextlib import suppress
 from inspect import Parameter, Signature
 from typing import Annotated, Any, cast, get_args
 
-from pydantic import BaseModel, Discriminator, Field, GetCoreSchemaHandler
+from pydantic import BaseModel, Discriminator, Field, GetCoreSchemaHandler, GetPydanticSchema
 from pydantic.fields import FieldInfo
 from pydantic_core import CoreSchema
 from typing_extensions import NotRequired, Required, TypedDict, Unpack
@@ -85,9 +87,11 @@ class _Publisher:
         others = [each for each in metadata if not isinstance(each, Coerce)]
         if self._framework.describes_by_text and len(others) == 1 and isinstance(others[0], str):
             added.append(Field(description=others[0]))
-        # Shown a `str`, the framework leaves the model's text alone. The check puts the real type back.
-        shown = str if self._framework.reads_json else bare
-        return Annotated[(shown, *metadata, *added, _Check(self._checks, written, bare))]
+        shown = [bare]
+        if self._framework.reads_json and bare is not str:  # Shown a `str`, it leaves the model's text alone.
+            constraints = written.default.metadata if isinstance(written.default, FieldInfo) else ()
+            shown = [str, GetPydanticSchema(lambda source, handler: handler.generate_schema(source)), *constraints]
+        return Annotated[(*shown, *metadata, *added, _Check(self._checks, written, bare))]
 
     def _with_check_in_default(self, shown: Parameter) -> Parameter:
         field = _as_field(shown.default)
@@ -157,7 +161,10 @@ class _Publisher:
         # Pydantic runs no validator on a default, so only None, which nothing can stand in for, is tried on one.
         has_validators = any(hasattr(part, "func") for part in parts(checks.parameters[name].annotation))
         may_try = not checks.reads_info(name) and (default is None or not has_validators)
-        return default if may_try and checks.lasts(name, default) else self._unsent(default)
+        with suppress(TypeError):  # It cannot be copied. A copy is tried, since a model's validator may edit it.
+            if may_try and checks.lasts(name, copy.deepcopy(default)):
+                return default
+        return self._unsent(default)
 
     def _unsent(self, default: Any) -> Unsent:
         self._owner.expect_unsent()
@@ -166,7 +173,7 @@ class _Publisher:
 
 
 class _Check:
-    """Puts a parameter's early check in `Annotated`, around all that is written there."""
+    """Puts a parameter's early check in `Annotated`, around all that is written there, which is given `source`."""
 
     def __init__(self, checks: EarlyChecks, written: Parameter, source: Any = ABSENT) -> None:
         self._checks, self.written_parameter, self._source = checks, written, source

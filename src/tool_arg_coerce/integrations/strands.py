@@ -12,6 +12,7 @@ from .._base import wording
 from .._base.private import read_private
 from .._base.values import ABSENT
 from .._options import Options
+from .._python.blueprints import fresh_default
 from .._tool.hosted import HostedCall, HostedTool
 from .._tool.sources import Host
 from .._tool.toolset import PerTool, ToolSet
@@ -159,8 +160,12 @@ class _StandIn(DecoratedFunctionTool[Any, Any]):
         if call.is_refused:
             yield {"toolUseId": tool_use["toolUseId"], "status": "error", "content": [{"text": call.feedback()}]}
             return
-        if self._hosted.unwrapped.coerced:  # The model makes a copy of each default, so that no two calls share one.
-            self._validation.validate_input = lambda _: {**vars(self._model.model_construct(**arguments)), **arguments}
+        # No two calls may share a default list. `model_construct` would copy a sentinel too.
+        optional = {name: each for name, each in self._model.model_fields.items() if not each.is_required()}
+        defaults = {name: fresh_default(each.default) for name, each in optional.items() if not each.default_factory}
+        arguments = defaults | arguments
+        if self._hosted.unwrapped.coerced:
+            self._validation.validate_input = lambda _: dict(arguments)
         else:  # Strands then dumps models to dicts, unless the tool has `typed_input`, and the function expects that.
             self._validation.input_model = lambda **_: self._model.model_construct(**arguments)
         events = super().stream(tool_use, invocation_state, **kwargs)
