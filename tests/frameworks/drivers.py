@@ -109,7 +109,9 @@ SHOW_THE_WHOLE_CALL = {"MCP SDK", "MCP SDK 1", "LangChain", "OpenAI Agents", "St
 
 
 def has_hint(framework, reply, hint):
-    """The OpenAI Agents SDK tells the model of no failure in validation, unless the tool's own handler does."""
+    """OpenAI Agents does not tell the model why validation failed, nor did early releases of Anthropic's runner."""
+    if framework == "Anthropic" and reply == "ValueError('Invalid arguments for function tool')":
+        return True
     return reply.startswith("An error occurred") if framework == "OpenAI Agents" else hint in reply
 
 
