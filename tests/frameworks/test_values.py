@@ -235,6 +235,18 @@ def test_a_direct_call_is_the_same_once_a_framework_has_the_function(run):
     assert directly() + directly() == before == ["7 30", "700 30", "700 30", "7 30.0", "700 30"] * 2
 
 
+def test_no_shortcut_takes_a_default_for_a_sent_value(run):
+    @coerced
+    def wait(page: int, seconds: float = 30) -> str:
+        return f"{seconds!r} {type(seconds).__name__}"
+
+    @coerced(defaults={"page": 2})
+    def find(page: int = 1) -> str:
+        return f"{page} {type(page).__name__}"
+
+    assert run(wait, *[{"page": 1}] * 3) == ["30 int"] * 3 and run(find, {}, {}, {}) == ["2 int"] * 3
+
+
 def test_no_two_calls_share_a_default_and_none_edits_what_was_sent(run):
     @coerced
     def tag(name: str, tags: list[str] = [], fees: list[Cents] = [1]) -> str:  # noqa: B006

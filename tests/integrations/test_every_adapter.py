@@ -4,6 +4,7 @@ import asyncio
 import functools
 import threading
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date
 from typing import Annotated, Literal
 
@@ -527,7 +528,11 @@ def test_a_coerced_function_takes_a_strict_date_and_a_class_that_builds_itself(r
     ]
 
 
-UNSET = object()
+@dataclass(frozen=True)
+class Unset: ...
+
+
+UNSET = Unset()
 
 
 @pytest.mark.filterwarnings("ignore::pydantic.json_schema.PydanticJsonSchemaWarning")

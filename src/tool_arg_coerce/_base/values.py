@@ -1,5 +1,6 @@
 """Python values seen as JSON: their kinds, equality and copies."""
 
+import copy
 import enum
 import json
 import math
@@ -125,6 +126,15 @@ def are_same(one: Any, other: Any) -> bool:
         return one is other or (type(one) is type(other) and bool(one == other))
     except Exception:  # An array's `==`, say, has no truth value.
         return False
+
+
+def default_for_call(default: Any) -> Any:
+    """A default as pydantic passes it: a copy if it is unhashable, so that no two calls share a list."""
+    try:
+        hash(default)
+    except TypeError:
+        return copy.deepcopy(default)
+    return default
 
 
 def is_whole_float(value: object) -> bool:

@@ -8,15 +8,14 @@ from typing import Any
 from pydantic.fields import FieldInfo
 
 from .._base.errors import CoercionError, SchemaError
-from .._base.values import are_same
+from .._base.values import are_same, default_for_call
 from .._options import Options, strict_names, unknown_name
-from .._python.blueprints import fresh_default
 from .._python.callables import Marker, name_of, unwrap
 from .._python.parameters import Positions
 from .._schema.targets import Purpose
 from .._tool.runnable import Call
 from .._tool.tool import Tool
-from .unsent import UNSENT_TYPES
+from .unsent import UNSENT_TYPES, Unsent
 from .waiting import ANY_NAME, Mark, WaitingRecords, mark_of
 
 PythonCall = tuple[tuple[Any, ...], dict[str, Any]]
@@ -35,7 +34,7 @@ class Arguments:
         self.shortcuts: dict[int, Any] = {}
         self.waiting = WaitingRecords()
         # Set once a framework has been shown the signature.
-        self._expects_unsent = False
+        self._expects_unsent = self._guards_shortcuts = False
         self._null_defaults: frozenset[str] = frozenset()
         self._adk_error: str | None = None
 
@@ -67,10 +66,14 @@ class Arguments:
             self.marker.local_names.release_frames()
         return tool
 
-    def expect_unsent(self) -> None:
-        """A framework may now pass an `Unsent`, which a shortcut would take for the value that it shows."""
-        if not self._expects_unsent:
-            self._expects_unsent = True
+    def expect_unsent(self, name: str, default: Unsent | None = None) -> None:
+        """A framework may now pass this default for the parameter, or any `Unsent` if none is given."""
+        self._expects_unsent = True
+        if self._guards_shortcuts:
+            return
+        shortcut = None if default is None or name not in self.tool().parameters else self.tool().shortcut_for([name])
+        if shortcut is None or shortcut[0]((default,)):  # It would be taken for the value that it shows.
+            self._guards_shortcuts = True
             self.shortcuts.clear()
 
     def expect_null_default(self, name: str) -> None:
@@ -116,15 +119,15 @@ class Arguments:
 
     def _add_shortcut(self, count: int) -> None:
         shortcut: Any = self.tool().shortcut_for(self.positions.names[:count])
-        expected_unsent = self._expects_unsent
+        is_guarded = self._guards_shortcuts
         if shortcut:
             positional_are_ready, keywords_are_ready, needs_no_keywords, build = shortcut
-            if expected_unsent:
+            if is_guarded:
                 positional_are_ready = _unless_unsent(positional_are_ready, iter)
                 keywords_are_ready = _unless_unsent(keywords_are_ready, dict.values)
             shortcut = positional_are_ready, keywords_are_ready, needs_no_keywords, build if self._builds else None
         self.shortcuts[count] = shortcut
-        if self._expects_unsent != expected_unsent:  # A framework has taken the function in another thread.
+        if self._guards_shortcuts != is_guarded:  # A framework has taken the function in another thread.
             self.shortcuts.clear()
 
     def _by_name(self, args: tuple[Any, ...], kwargs: dict[str, Any], step: Callable[..., Any]) -> PythonCall:
@@ -161,7 +164,7 @@ class Arguments:
     def _own_defaults(self, names: set[str]) -> dict[str, Any]:
         """A framework gives each call a copy of a default list, where Python would share it."""
         unsent = (each for name, each in self.positions.signature.parameters.items() if name in names)
-        return {each.name: fresh_default(each.default) for each in unsent if each.default is not Parameter.empty}
+        return {each.name: default_for_call(each.default) for each in unsent if each.default is not Parameter.empty}
 
     def _accept(self, tool: Tool, sent: dict[str, Any]) -> Any:
         earlier = self.waiting.take(self._marks(tool, sent)) if self.waiting.is_used else ()

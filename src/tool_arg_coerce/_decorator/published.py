@@ -142,7 +142,7 @@ class _Publisher:
         if field.default_factory is None:
             default = field.default if field.is_required() else self._passed_for(name, field.default)
             return field if default is field.default else FieldInfo.merge_field_infos(field, Field(default))
-        self._owner.expect_unsent()
+        self._owner.expect_unsent(name)
         # The earlier arguments may not be built yet, so a factory that reads them is left to the wrapper.
         if getattr(field, "default_factory_takes_validated_data", None):  # from pydantic 2.10
             factory: Callable[[], Any] = functools.partial(unsent, None)
@@ -154,7 +154,7 @@ class _Publisher:
         """What the framework is to pass for a parameter that was not sent."""
         checks = self._checks
         if name in checks.defaults_of_options:
-            return self._unsent(checks.defaults_of_options[name])
+            return self._unsent(name, checks.defaults_of_options[name])
         if default is None and checks.has_no_null(name):
             self._owner.expect_null_default(name)
             return None
@@ -164,12 +164,13 @@ class _Publisher:
         with suppress(TypeError):  # It cannot be copied. A copy is tried, since a model's validator may edit it.
             if may_try and checks.lasts(name, copy.deepcopy(default)):
                 return default
-        return self._unsent(default)
+        return self._unsent(name, default)
 
-    def _unsent(self, default: Any) -> Unsent:
-        self._owner.expect_unsent()
+    def _unsent(self, name: str, default: Any) -> Unsent:
         made = unsent(default)
-        return made if self._checks.survives_dump(made) else unsent(default, as_proxy=True)
+        made = made if self._checks.survives_dump(made) else unsent(default, as_proxy=True)
+        self._owner.expect_unsent(name, made)
+        return made
 
 
 class _Check:

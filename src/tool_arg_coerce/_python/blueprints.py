@@ -172,7 +172,7 @@ class _Parameters:
             shows_another_schema = any(hasattr(p, "__get_pydantic_json_schema__") for p in parts(declared.annotation))
             convert = _converter(core, self._definitions, node, shows_another_schema)
         if _has_plain_default(declared):
-            make_default = lambda: fresh_default(declared.default)  # noqa: E731
+            make_default = lambda: _fresh(declared.default)  # noqa: E731
         reads = name in self._cores and reads_info(self._cores[name]["schema"])
         return Field(name, self._keys[name], convert, make_default, reads)
 
@@ -278,7 +278,7 @@ def _has_plain_default(declared: Declared) -> bool:
     return declared.default is not Parameter.empty and not isinstance(declared.default, FieldInfo)
 
 
-def fresh_default(default: Any) -> Any:
+def _fresh(default: Any) -> Any:
     """A copy of a default that can be changed; a sentinel stays itself."""
     mutable = isinstance(default, list | dict | set | BaseModel) or dataclasses.is_dataclass(default)
     return copy.deepcopy(default) if mutable else default
@@ -301,9 +301,7 @@ def _signature_default(declared: Declared, field: Field) -> Callable[[dict[str, 
 
     def make(earlier: dict[str, Any]) -> Any:
         factory: Any = info.default_factory
-        default = (
-            fresh_default(info.default) if factory is None else factory(dict(earlier)) if takes_data else factory()
-        )
+        default = _fresh(info.default) if factory is None else factory(dict(earlier)) if takes_data else factory()
         return field.convert(default) if field.convert and is_validated else default
 
     return make
@@ -313,7 +311,7 @@ def _default_maker(core: Core, definitions: Mapping[str, Core]) -> Callable[[], 
     if core["type"] != "default" or core.get("default_factory_takes_data"):
         return None
     if "default" in core and not core.get("validate_default"):
-        return lambda: fresh_default(core["default"])
+        return lambda: _fresh(core["default"])
     validator = validator_for(core, definitions)
     return lambda: cast(Any, validator.get_default_value()).value
 

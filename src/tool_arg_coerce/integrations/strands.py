@@ -10,9 +10,8 @@ from typing_extensions import Unpack
 
 from .._base import wording
 from .._base.private import read_private
-from .._base.values import ABSENT
+from .._base.values import ABSENT, default_for_call
 from .._options import Options
-from .._python.blueprints import fresh_default
 from .._tool.hosted import HostedCall, HostedTool
 from .._tool.sources import Host
 from .._tool.toolset import PerTool, ToolSet
@@ -162,7 +161,7 @@ class _StandIn(DecoratedFunctionTool[Any, Any]):
             return
         # No two calls may share a default list. `model_construct` would copy a sentinel too.
         optional = {name: each for name, each in self._model.model_fields.items() if not each.is_required()}
-        defaults = {name: fresh_default(each.default) for name, each in optional.items() if not each.default_factory}
+        defaults = {name: default_for_call(each.default) for name, each in optional.items() if not each.default_factory}
         arguments = defaults | arguments
         if self._hosted.unwrapped.coerced:
             self._validation.validate_input = lambda _: dict(arguments)
