@@ -85,6 +85,11 @@ def test_a_decorator_around_a_bound_method_sees_no_self():
     assert inspect.signature(passing(Coerced().top)) == inspect.signature(Table().top)
 
 
+def test_a_cache_beneath_a_method_can_still_be_cleared():
+    method = coerced(functools.cache(Table.top))
+    assert method(None, "5") == "5 7 False" and method.__wrapped__.cache_info().currsize == 1
+
+
 @pytest.mark.parametrize("snapshots", [False, True])
 def test_a_framework_gets_postponed_annotations_resolved(run, framework, snapshots):
     function = coerced(postponed, strict={"exact"})

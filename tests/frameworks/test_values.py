@@ -235,6 +235,46 @@ def test_a_direct_call_is_the_same_once_a_framework_has_the_function(run):
     assert directly() + directly() == before == ["7 30", "700 30", "700 30", "7 30.0", "700 30"] * 2
 
 
+def test_a_cache_in_between_tells_a_default_from_the_same_value_sent(run):
+    @functools.cache
+    @coerced
+    def pay(fee: Cents = 7, off: Annotated[bool, AfterValidator(lambda on: not on)] = False) -> str:
+        return f"{fee} {off}"
+
+    tool = with_copies(pay)
+    assert [run(tool, each)[0] for each in ({"fee": 7}, {}, {"off": False})] == ["700 False", "7 False", "7 True"]
+
+
+def test_a_default_that_its_validator_leaves_alone_is_passed_as_it_is(run):
+    seen = []
+
+    @coerced(defaults={"dry_run": True})
+    def book(
+        day: Annotated[date, AfterValidator(lambda day: day)] = date(2030, 1, 2),
+        sure: Annotated[bool, AfterValidator(bool)] = True,
+        dry_run: bool = False,
+    ) -> str:
+        return f"{day} {sure} {dry_run}"
+
+    def noting(*args, **kwargs):
+        seen.extend(map(type, (*args, *kwargs.values())))
+        return book(*args, **kwargs)
+
+    assert run(functools.wraps(book)(noting), {}) == ["2030-01-02 True True"] and seen == [date, bool, bool]
+
+
+def test_a_default_is_validated_if_its_field_asks_for_that(run, framework):
+    if framework == "Strands":
+        pytest.skip("Strands allows no Field in Annotated")
+    validated = Field(validate_default=True)
+
+    @coerced
+    def book(day: Annotated[date, validated] = "2030-01-02", fee: Annotated[Cents, validated] = 7) -> str:
+        return f"{day!r} {fee}"
+
+    assert run(book, {}, {"fee": 7}) == [book(), book(fee=7)] == ["datetime.date(2030, 1, 2) 700"] * 2
+
+
 def test_no_shortcut_takes_a_default_for_a_sent_value(run):
     @coerced
     def wait(page: int, seconds: float = 30) -> str:

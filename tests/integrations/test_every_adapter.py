@@ -529,10 +529,11 @@ def test_a_coerced_function_takes_a_strict_date_and_a_class_that_builds_itself(r
 
 
 @dataclass(frozen=True)
-class Unset: ...
+class Unset:
+    token: object
 
 
-UNSET = Unset()
+UNSET = Unset(object())
 
 
 @pytest.mark.filterwarnings("ignore::pydantic.json_schema.PydanticJsonSchemaWarning")
@@ -555,3 +556,24 @@ def test_a_length_is_measured_after_stripping(setup, decorate):
     calls = {"code": " abc ", "others": [" abc "], "page": "2"}, {"code": "abcd", "others": []}
     done, refused = SETUPS[setup][1]({"tool": decorate(look)}, [("tool", each) for each in calls], {}).replies
     assert done.text == "abc['abc'] 2" and not refused.text.startswith("abcd")
+
+
+class Revalidated(BaseModel, revalidate_instances="always"):
+    amount: Cents
+
+
+def test_behind_a_decorator_a_model_that_validates_its_instances_is_built_once(run):
+    @twice
+    @coerced
+    def pay(fee: Revalidated, page: int = 1) -> str:
+        return str(fee.amount)
+
+    assert run(pay, {"fee": {"amount": 5}}) == ["500"]
+
+
+def test_a_union_gives_what_it_gives_in_a_direct_call(run):
+    @coerced
+    def book(day: date | str, page: int = 1) -> str:
+        return repr(day)
+
+    assert run(book, {"day": "2030-01-02"}) == [book("2030-01-02")] == ["datetime.date(2030, 1, 2)"]

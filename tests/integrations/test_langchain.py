@@ -281,3 +281,17 @@ def test_under_an_unknown_reason_only_whole_argument_text_runs(text, runs):
     extras = {"response_metadata": {"finish_reason": "brand_new"}, "additional_kwargs": {"tool_calls": [raw]}}
     message = drivers.langchain_message([("delete", {"force": True})]).model_copy(update=extras)
     assert (replies_to(message, "agent")[0] == ["deleted True"]) is runs
+
+
+def test_a_tool_class_that_validates_nothing_has_its_types_built_by_coerced():
+    class Book(BaseTool):
+        name: str = "book"
+        description: str = "Book."
+
+        @coerced
+        def _run(self, day: date) -> str:
+            return repr(day)
+
+    graph = drivers.tool_node_graph([Book()], CoercionMiddleware())
+    state = graph.invoke({"messages": [drivers.langchain_message([("book", {"day": ["2030-01-02"]})])]})
+    assert drivers.langchain_replies(state)[0].text == "datetime.date(2030, 1, 2)"

@@ -31,7 +31,7 @@ from .._python.states import state_of
 from .._python.trials import HOST_INFO, fingerprint
 from .._tool.runnable import CURRENT_CALL, Call
 from .._tool.tool import Tool
-from .annotation import handed_on, validation_error
+from .annotation import validation_error
 from .argument_model import ArgumentModel
 from .arguments import Arguments
 from .frameworks import UNLISTED, Framework
@@ -87,9 +87,7 @@ class EarlyChecks:
                 raise TypeError(self.option_error)
             if name in self.barred:
                 return validate(value) if call or kind_of(value) == "opaque" else self._refuse_barred(name)
-            if call and call.is_built:
-                return handed_on(value, validate, lambda: self._build(name, value))
-            return self._check_value(name, value, info, reports=call is None).hand_on(validate)
+            return self._check_value(name, value, info, call).hand_on(validate)
 
         return core_schema.with_info_wrap_validator_function(coerced, schema, serialization=_DUMP_AS_IT_IS)
 
@@ -100,27 +98,33 @@ class EarlyChecks:
         keys, others = model.keys_of(self.parameters)
         others = (others | self._owner.tool().hidden) - self.barred
         own = {key: value for key, value in sent.items() if key not in others and not isinstance(value, Unsent)}
-        checked, verdict = self._accept(self._tool(*keys, fills=True), own, None)
+        checked, verdict = self._accept(self._tool(*keys, fills=True), own)
         if verdict.raw_records:
             self._keep_records(verdict, [_mark(name, checked.get(name)) for name in keys])
         has_check = model.names.values()
         ready = {keys[name]: each if name in has_check else each.value for name, each in checked.items()}
         return {key: value for key, value in sent.items() if key in others} | ready
 
-    def _check_value(self, name: str, value: Any, info: core_schema.ValidationInfo, reports: bool) -> _Checked:
+    def _check_value(self, name: str, value: Any, info: core_schema.ValidationInfo, call: Call | None) -> _Checked:
         tool = self._tool(name, drops_null=value is not None or not self._may_be_a_word(name))
-        data = self._built_data(info.data) if info.data and tool.reads_info else info.data
+        needs_data = info.data and tool.reads_info and not (call and call.is_built)
+        data = self._built_data(info.data) if needs_data else info.data
         host = SimpleNamespace(data=data, field_name=info.field_name, context=info.context)
-        checked, verdict = self._accept(tool, {name: value}, host)
-        if reports:
+        checked, verdict = self._accept(tool, {name: value}, host, call)
+        if call is None:
             is_variadic = self.parameters[name].kind in VARIADIC
             self._keep_records(verdict, [_mark(ANY_NAME if is_variadic else name, checked.get(name))])
         if name not in checked:
             raise PydanticUseDefault
         return checked[name]
 
-    def _accept(self, tool: Tool, sent: dict[str, Any], host: Any) -> tuple[dict[str, _Checked], Verdict]:
-        """Check and build, or refuse by the framework's own route. `host` is the framework's info on a single value."""
+    def _accept(
+        self, tool: Tool, sent: dict[str, Any], host: Any = None, call: Call | None = None
+    ) -> tuple[dict[str, _Checked], Verdict]:
+        """Check and build, or refuse by the framework's own route.
+
+        For a single value, `host` is the framework's info on it, and `call` an adapter's, if there is one.
+        """
         with _informed(host):
             verdict = tool.check(sent)
             try:
@@ -128,13 +132,15 @@ class EarlyChecks:
             except CoercionError as error:
                 verdict.problems, verdict.cause = error.problems, error.__cause__
         if verdict.problems:
-            self._refuse(verdict, depth=1 if host else 0)
+            self._refuse(verdict, depth=1 if host else 0, reports=call is None)
         plain = {self._names.get(key, key): with_plain_floats(each) for key, each in verdict.value.items()}
-        return {name: self._checked(name, each, built[name], host) for name, each in plain.items()}, verdict
+        is_final = call is not None and call.is_built
+        return {name: self._checked(name, each, built[name], host, is_final) for name, each in plain.items()}, verdict
 
-    def _checked(self, name: str, plain: Any, built: Any, host: Any) -> _Checked:
-        if built is plain:
-            return _Checked(plain, is_shared=type(plain) in (list, dict))
+    def _checked(self, name: str, plain: Any, built: Any, host: Any, is_final: bool) -> _Checked:
+        """`is_final` says that an adapter will tell the wrapper to build nothing."""
+        if built is plain or is_final:
+            return _Checked(built, is_shared=built is plain and type(plain) in (list, dict))
         # One argument alone cannot show whether a validator that reads the others would change it again.
         reads_others = self._tool(name).reads_info and (host is None or host.data is not None)
         if not reads_others and self.lasts(name, built):
@@ -146,7 +152,13 @@ class EarlyChecks:
     def lasts(self, name: str, value: Any) -> bool:
         """Whether the wrapper, if it is handed this value, gives the function the same."""
         with _informed(None):
-            return self.survives_dump(value) and self._tool(name).keeps({name: value})
+            return self.survives_dump(value) and self._tool(name).builds_as({name: value}, {name: value})
+
+    def changes(self, name: str, value: Any) -> bool:
+        """Whether the function would run on a value that is not even equal to this one, if the model sent it."""
+        with _informed(None), suppress(CoercionError, KeyError):
+            return bool(self._build(name, value) != value)
+        return False
 
     def survives_dump(self, value: Any) -> bool:
         with suppress(Exception):  # from a user's serializer
@@ -203,8 +215,9 @@ class EarlyChecks:
     def _refuse_barred(self, name: str) -> NoReturn:
         self._refuse(Verdict(None, problems=[wording.unknown_key((name,), self._owner.tool().parameters, [])]), depth=1)
 
-    def _refuse(self, verdict: Verdict, depth: int) -> NoReturn:
-        self._owner.tool().report(verdict)
+    def _refuse(self, verdict: Verdict, depth: int, reports: bool = True) -> NoReturn:
+        if reports:
+            self._owner.tool().report(verdict)
         raise validation_error(verdict.problems, depth) from verdict.cause
 
     def _keep_records(self, verdict: Verdict, marks: list[Mark]) -> None:

@@ -7,7 +7,6 @@ import copy
 import functools
 import types
 from collections.abc import Callable
-from contextlib import suppress
 from inspect import Parameter, Signature
 from typing import Annotated, Any, cast, get_args
 
@@ -17,7 +16,7 @@ from pydantic_core import CoreSchema
 from typing_extensions import NotRequired, Required, TypedDict, Unpack
 
 from .._base.values import ABSENT
-from .._python.annotations import has_fields, metadata_of, parts
+from .._python.annotations import has_fields, metadata_of
 from .._python.parameters import VARIADIC, Declared, read_parameters, resolved_signature
 from .annotation import Coerce
 from .arguments import Arguments
@@ -154,21 +153,27 @@ class _Publisher:
         """What the framework is to pass for a parameter that was not sent."""
         checks = self._checks
         if name in checks.defaults_of_options:
-            return self._unsent(name, checks.defaults_of_options[name])
+            default = checks.defaults_of_options[name]
+            # The wrapper records that it has filled it. For True or None, that is not worth a stand-in.
+            if not (isinstance(default, bool | None) and checks.lasts(name, default)):
+                return self._unsent(name, default, is_distinct=False)
+            return default
         if default is None and checks.has_no_null(name):
             self._owner.expect_null_default(name)
             return None
-        # Pydantic runs no validator on a default, so only None, which nothing can stand in for, is tried on one.
-        has_validators = any(hasattr(part, "func") for part in parts(checks.parameters[name].annotation))
-        may_try = not checks.reads_info(name) and (default is None or not has_validators)
-        with suppress(TypeError):  # It cannot be copied. A copy is tried, since a model's validator may edit it.
-            if may_try and checks.lasts(name, copy.deepcopy(default)):
-                return default
-        return self._unsent(name, default)
+        if checks.reads_info(name):
+            return self._unsent(name, default, is_distinct=True)
+        try:
+            copies = copy.deepcopy(default), copy.deepcopy(default)  # A validator may edit what it is tried on.
+        except TypeError:
+            return self._unsent(name, default, is_distinct=True)
+        if checks.lasts(name, copies[0]):
+            return default
+        return self._unsent(name, default, is_distinct=checks.changes(name, copies[1]))
 
-    def _unsent(self, name: str, default: Any) -> Unsent:
-        made = unsent(default)
-        made = made if self._checks.survives_dump(made) else unsent(default, as_proxy=True)
+    def _unsent(self, name: str, default: Any, is_distinct: bool) -> Unsent:
+        made = unsent(default, is_distinct)
+        made = made if self._checks.survives_dump(made) else unsent(default, is_distinct, as_proxy=True)
         self._owner.expect_unsent(name, made)
         return made
 

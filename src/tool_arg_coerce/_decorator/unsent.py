@@ -12,6 +12,11 @@ from pydantic_core import CoreSchema, core_schema
 
 class Unsent:
     default: Any
+    is_distinct: bool  # the same value, if it is sent, gives the function another
+
+    def __hash__(self) -> int:
+        """A cache in between must not answer a sent 7 with its result for the default."""
+        return hash((Unsent, self.default) if self.is_distinct else self.default)
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> CoreSchema:
@@ -29,25 +34,27 @@ class _Float(Unsent, float): ...
 class _Str(Unsent, str): ...
 
 
-class _List(Unsent, list[Any]): ...
+class _List(Unsent, list[Any]): ...  # type: ignore[misc]  # Its hash raises, as a list's does.
 
 
 class _Tuple(Unsent, tuple[Any, ...]): ...
 
 
-class _Dict(Unsent, dict[Any, Any]): ...
+class _Dict(Unsent, dict[Any, Any]): ...  # type: ignore[misc]
 
 
 class _Proxy(Unsent):
     """For a type that cannot be subclassed, or not safely."""
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name == "default":
+        if name.startswith("_") or name in ("default", "is_distinct"):
             raise AttributeError(name)
         return getattr(self.default, name)
 
     def __eq__(self, other: object) -> bool:
         return bool(self.default == other)
+
+    __hash__ = Unsent.__hash__
 
     def __bool__(self) -> bool:
         return bool(self.default)
@@ -63,8 +70,8 @@ _SUBCLASSES: dict[type, Any] = {int: _Int, float: _Float, str: _Str, list: _List
 UNSENT_TYPES = frozenset({*_SUBCLASSES.values(), _Proxy})
 
 
-def unsent(default: Any, as_proxy: bool = False) -> Unsent:
+def unsent(default: Any, is_distinct: bool = False, as_proxy: bool = False) -> Unsent:
     subclass = None if as_proxy else _SUBCLASSES.get(type(default))
     made: Unsent = subclass(default) if subclass else _Proxy()
-    made.default = default
+    made.default, made.is_distinct = default, is_distinct
     return made

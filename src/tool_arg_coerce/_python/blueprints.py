@@ -115,6 +115,7 @@ class _Parameters:
 
     def __init__(self, declared: list[Declared], name: str | None, given: Mapping[str, Schema] | None = None) -> None:
         self._name = name
+        declared = list(map(_with_validated_default, declared))
         self._declared = {each.name: each for each in declared}
         self._given = given or {}
         typed = [each for each in declared if not each.hidden and _bare_schema(each) is None]
@@ -257,6 +258,14 @@ def _compile(parameters: list[Declared]) -> tuple[TypeAdapter[Any] | None, Schem
     holder.__pydantic_config__ = ConfigDict(arbitrary_types_allowed=True)
     adapter = TypeAdapter[Any](holder)
     return adapter, adapter.json_schema(schema_generator=MarkedSchema)
+
+
+def _with_validated_default(declared: Declared) -> Declared:
+    """Python would fill a plain default as it stands, although a `Field` in the annotation asks to validate it."""
+    fields = (each for each in metadata_of(declared.annotation) if isinstance(each, FieldInfo))
+    if _has_plain_default(declared) and any(each.validate_default for each in fields):
+        return declared._replace(default=FieldInfo(default=declared.default, validate_default=True))
+    return declared
 
 
 def _with_field(annotation: Any, field: FieldInfo) -> Any:

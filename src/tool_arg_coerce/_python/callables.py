@@ -38,6 +38,11 @@ class Transparent:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self.__wrapped__(*args, **kwargs)
 
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):  # With no `__name__`, no framework makes a tool of it, which would skip the wrapper.
+            raise AttributeError(name)
+        return getattr(self.__wrapped__, name)
+
 
 def mark(function: Callable[..., Any], marker: Marker) -> None:
     setattr(function, _MARKERS, (marker, *getattr(function, _MARKERS, ())))

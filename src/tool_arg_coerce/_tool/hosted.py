@@ -140,8 +140,10 @@ class HostedCall(Call):
             return None
         if built is None or not self.tool.has_decorator_between:
             return built
-        self.is_built = False
-        return built if self.tool.keeps(built) else self.verdict.value
+        # The function's `@coerced` may miss the hand-off, so give it what it can build, if there is such a thing.
+        given = built | self.tool.unbuilt(self.verdict)
+        self.is_built = not self.tool.builds_as(given, built)
+        return self.tool.build(Verdict(self.verdict.value)) if self.is_built else given
 
     def awaits(self, marker: Marker) -> bool:
         return self.tool.is_checked and super().awaits(marker)

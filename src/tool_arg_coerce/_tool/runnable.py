@@ -69,11 +69,15 @@ class RunnableTool(Tool):
                 built.instance = self._construct(model, verdict.value)
             return built
         arguments = self._passes.build(verdict, self._called)
-        if not self._validated_again:
+        if not self._validates_again:
             return arguments
         built = _Built(arguments)
-        built.unbuilt = {key: verdict.value[key] for key in self._validated_again if key in verdict.value}
+        built.unbuilt = self.unbuilt(verdict)
         return built
+
+    def unbuilt(self, verdict: Verdict) -> dict[str, Any]:
+        """The JSON of those arguments whose validators would run again if they were built a second time."""
+        return {key: verdict.value[key] for key in self._validated if key in verdict.value}
 
     def call(self, built: dict[str, Any], context: Layer = NO_OPTIONS) -> Any:
         """Call the function with what `build` gave, and with the program's values for its hidden parameters."""
@@ -108,10 +112,14 @@ class RunnableTool(Tool):
         return any(each.required and not self.declares(each.name) for each in read_parameters(self.function))
 
     @lazy
-    def _validated_again(self) -> list[str]:
-        """The parameters with an `AfterValidator` or its like, which a `@validate_call` will run again."""
-        unwrapped, signature = self.unwrapped, self._sources.signature
-        if self.host or not signature or not unwrapped.has_validate_call:
+    def _validates_again(self) -> bool:
+        return not self.host and self.unwrapped.has_validate_call and bool(self._validated)
+
+    @lazy
+    def _validated(self) -> list[str]:
+        """The parameters with an `AfterValidator` or its like."""
+        signature = self._sources.signature
+        if not signature:
             return []
         # A model's own validators need no such care, since pydantic does not run them on an instance.
         parameters = read_parameters(signature.target)

@@ -92,13 +92,13 @@ class Tool:
         if self.reporter.hooks or (verdict.raw_records and self.reporter.is_logging(DEBUG)):
             self.reporter.report(self.name, verdict.records, verdict.problems)
 
-    def keeps(self, built: dict[str, Any]) -> bool:
-        """Whether built arguments come out unchanged, and with no record, if they are checked and built again."""
+    def builds_as(self, given: dict[str, Any], wanted: dict[str, Any]) -> bool:
+        """Whether these arguments are built, with no record, into the same as `wanted`. A validator may edit them."""
         from .._python.states import state_of
 
         try:
-            before = state_of(built)
-            verdict = self.check(built)
+            before = state_of(wanted)
+            verdict = self.check(given)
             return not (verdict.problems or verdict.raw_records) and state_of(self.build(verdict)) == before
         except (CoercionError, TooDeep):
             return False

@@ -162,7 +162,8 @@ class CoercionMiddleware(AgentMiddleware[Any, Any]):
         is_typed = not isinstance(model, dict)
         keeps_undeclared = getattr(model, "model_config", {"extra": "allow"}).get("extra") == "allow"
         types = (coerced, model, shown) if is_typed else (coerced,)
-        host = Host(types, builds=is_typed, drops_undeclared=not keeps_undeclared)
+        # A tool class with no `args_schema` validates nothing.
+        host = Host(types, builds=isinstance(model, type), drops_undeclared=not keeps_undeclared)
         return self._tools.hosted(tool.name, _schema(tool), coerced or functions[0], host)
 
 
