@@ -92,13 +92,13 @@ class Arguments:
         count = len(args)
         if count not in self.shortcuts and self.positions.least <= count <= len(self.positions.names):
             self._add_shortcut(count)
-        return self._by_name(args, kwargs, self._accept)
+        return self._by_name(args, kwargs, None)
 
     def finish(self, call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> PythonCall:
         """The arguments of a call that a toolbox or an adapter has checked and reported already."""
         if not call.is_built:
             try:
-                return self._by_name(args, kwargs, self._accept_unreported)
+                return self._by_name(args, kwargs, call)
             except CoercionError as error:
                 call.refuse(error)
         # The MCP SDK passes aliases to a function that seems to take any keyword, as a wrapper does.
@@ -106,7 +106,7 @@ class Arguments:
         names = {keys[0]: name for name, keys in aliases.items() if name not in kwargs and keys[0] not in aliases}
         kwargs = {names.get(key, key): value for key, value in kwargs.items()}
         if self._expects_unsent and not UNSENT_TYPES.isdisjoint(map(type, (*args, *kwargs.values()))):
-            return self._by_name(args, kwargs, Tool.with_defaults)
+            return self._by_name(args, kwargs, call)
         return args, kwargs
 
     def without_unsent(self, passed: dict[str, Any]) -> dict[str, Any]:
@@ -130,11 +130,11 @@ class Arguments:
         if self._guards_shortcuts != is_guarded:  # A framework has taken the function in another thread.
             self.shortcuts.clear()
 
-    def _by_name(self, args: tuple[Any, ...], kwargs: dict[str, Any], step: Callable[..., Any]) -> PythonCall:
-        """The call after `step(tool, arguments)`, which takes and gives the arguments by their names."""
+    def _by_name(self, args: tuple[Any, ...], kwargs: dict[str, Any], call: Call | None) -> PythonCall:
+        """Name the arguments, accept them, and put them back. `call` has been checked and reported already."""
         positions = self.positions
         if not args and not positions.least:
-            return (), self._apply(step, self.tool(), dict(kwargs))
+            return (), self._accept(self.tool(), dict(kwargs), call)
         sent = dict(zip(positions.names, args, strict=False))
         surplus = args[len(positions.names) :]
         if surplus and positions.surplus:
@@ -145,18 +145,21 @@ class Arguments:
             positions.signature.bind_partial(*args, **kwargs)
         sent.update({f"**{key}" if key in sent else key: value for key, value in kwargs.items()})
 
-        args, kwargs = positions.arrange(self._apply(step, self.tool(bool(surplus)), sent), len(args))
+        args, kwargs = positions.arrange(self._accept(self.tool(bool(surplus)), sent, call), len(args))
         return args, {clashing.get(key, key): value for key, value in kwargs.items()} if clashing else kwargs
 
-    def _apply(self, step: Callable[..., Any], tool: Tool, passed: dict[str, Any]) -> dict[str, Any]:
-        """Run the step on those of the arguments that a model may have sent."""
+    def _accept(self, tool: Tool, passed: dict[str, Any], call: Call | None) -> dict[str, Any]:
         for key, value in self.bound.items():  # A framework passes a parameter's default, which is the bound value.
             if key in passed and are_same(passed[key], value):
                 del passed[key]
         hidden = tool.hidden
         passed_through = {key: passed.pop(key) for key in hidden if key in passed} if hidden else None
         sent = self.without_unsent(passed) if self._expects_unsent or self._null_defaults else passed
-        built: dict[str, Any] = step(tool, sent)
+        if call and call.is_built:
+            built = tool.with_defaults(dict(sent))
+        else:
+            earlier = self.waiting.take(self._marks(tool, sent)) if self.waiting.is_used and not call else ()
+            built = tool.accept(sent, builds=self._builds, reports=not call, earlier=earlier)[0]
         if len(sent) < len(passed) and self._builds:
             built = self._own_defaults(passed.keys() - sent.keys()) | built
         return built | passed_through if passed_through else built
@@ -165,13 +168,6 @@ class Arguments:
         """A framework gives each call a copy of a default list, where Python would share it."""
         unsent = (each for name, each in self.positions.signature.parameters.items() if name in names)
         return {each.name: default_for_call(each.default) for each in unsent if each.default is not Parameter.empty}
-
-    def _accept(self, tool: Tool, sent: dict[str, Any]) -> Any:
-        earlier = self.waiting.take(self._marks(tool, sent)) if self.waiting.is_used else ()
-        return tool.accept(sent, builds=self._builds, earlier=earlier)[0]
-
-    def _accept_unreported(self, tool: Tool, sent: dict[str, Any]) -> Any:
-        return tool.accept(sent, builds=self._builds, reports=False)[0]
 
     def _marks(self, tool: Tool, sent: dict[str, Any]) -> list[Mark]:
         """What the records of this call are found by. A value that may be a default counts as sent and as not sent."""

@@ -83,7 +83,7 @@ class RealType:
         given, validator, context = value, self._validator, None
         if self.has_validators:  # They may change what they are given.
             host = HOST_INFO.get()
-            given, context = copy_containers(value), getattr(host, "context", None)
+            given, context = copy_containers(value), None if host is None else getattr(host, "context", None)
             validator = self._watched_validator if TRIAL.get() or (host and self._reads_info) else validator
         if self._constructors and not _is_json(given, MAX_DEPTH - _SHALLOW):
             given = _with_instances(given, [self._node], self._constructors, Scan())

@@ -115,7 +115,9 @@ def _look_up(ctx: RunContext[Any], name: str) -> tuple[Any, Host]:
         if validator is ABSENT:
             return ABSENT, Host()
         if validator is wanted:
-            return tool.function, Host((*_sole_model(tool.function), tool.function), builds=_validates(validator))
+            sole_name = read_private(tool, "function_schema.single_arg_name", "each call takes longer")
+            models = [] if sole_name is None else _sole_model(tool.function)
+            return tool.function, Host((*models, tool.function), builds=_validates(validator))
     return None, Host(builds=False)
 
 
