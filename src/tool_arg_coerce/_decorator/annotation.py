@@ -98,7 +98,7 @@ class _Validator:
         # A model that strips or recases its strings judges their length afterwards, which only pydantic can do.
         edits_text = any(config.get(each) for each in ("str_strip_whitespace", "str_to_lower", "str_to_upper"))
         tool = self._tool(bool(config.get("strict")), edits_text)
-        verdict = check_for_host(tool, value, info)
+        verdict = _check_for_host(tool, value, info)
         if verdict.raw_records and not verdict.problems and verdict.value is not None:
             # Pydantic tells a validator neither of a later `Strict()` nor of `model_validate(strict=True)`, and a union
             # would prefer our converted value to a member that fits as sent. Given a lax spelling, it knows of both.
@@ -107,7 +107,7 @@ class _Validator:
                 built = handler(self._spell_laxly(with_plain_floats(verdict.value)))
             except ValidationError as error:
                 if any(_is_about_type(each) and len(each["loc"]) <= is_union for each in error.errors()):
-                    verdict = check_for_host(self._tool(True, edits_text), value, info)
+                    verdict = _check_for_host(self._tool(True, edits_text), value, info)
             else:
                 tool.report(verdict)
                 return (
@@ -119,7 +119,7 @@ class _Validator:
                 verdict.problems, hides_input=bool(config.get("hide_input_in_errors"))
             ) from verdict.cause
         if info.mode == "json":
-            return handed_on(verdict.value, handler, lambda: tool.build(verdict))
+            return _handed_on(verdict.value, handler, lambda: tool.build(verdict))
         return handler(with_plain_floats(verdict.value))
 
     def _tool(self, is_strict: bool, edits_text: bool) -> Tool:
@@ -194,7 +194,7 @@ def _runs_users_code(step: Any) -> bool:
     )
 
 
-def check_for_host(tool: Tool, value: Any, info: core_schema.ValidationInfo) -> Verdict:
+def _check_for_host(tool: Tool, value: Any, info: core_schema.ValidationInfo) -> Verdict:
     """A user's validator that the check tries gets the data and the context that pydantic would give it."""
     token = HOST_INFO.set(info)
     try:
@@ -203,7 +203,7 @@ def check_for_host(tool: Tool, value: Any, info: core_schema.ValidationInfo) -> 
         HOST_INFO.reset(token)
 
 
-def handed_on(value: Any, handler: Callable[[Any], Any], build: Callable[[], Any]) -> Any:
+def _handed_on(value: Any, handler: Callable[[Any], Any], build: Callable[[], Any]) -> Any:
     """What the type behind a validator makes of a checked value.
 
     Behind a validator pydantic is in Python mode, where a strict date refuses its own JSON spelling. If the only errors

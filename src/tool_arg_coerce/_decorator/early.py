@@ -24,7 +24,7 @@ from .._base.errors import CoercionError
 from .._base.lazy import lazy
 from .._base.limits import TooDeep
 from .._base.records import Verdict
-from .._base.values import ABSENT, kind_of, with_plain_floats
+from .._base.values import kind_of, with_plain_floats
 from .._python.callables import mark
 from .._python.parameters import VARIADIC
 from .._python.states import state_of
@@ -187,15 +187,14 @@ class EarlyChecks:
     def option_error(self) -> str | None:
         """What to say of an option that acts on a call's keys, if the framework does not show them."""
         options, rules = self._options, self._options.get("rules", {})
-        rename = options.get("rename", False)
+        rename, extra = options.get("rename", False), options.get("extra")
         renames = rules.get("rename", bool(rename)) and (
             not isinstance(rename, Mapping) or not self._names.keys().isdisjoint(rename.values())
         )
         discards_keys = self._framework.discards_keys or not self._framework.validates
         acts_on_keys = {
             "rename": renames and not self._is_flat,
-            "extra": options.get("extra") == ("drop" if not self._is_flat else ABSENT)
-            or (options.get("extra") == "forbid" and discards_keys),
+            "extra": (extra == "drop" and not self._is_flat) or (extra == "forbid" and discards_keys),
             "defaults": any(self._is_required(name) for name in self.defaults_of_options),
         }
         return next((self._needs_adapter(f"The option {name}") for name, acts in acts_on_keys.items() if acts), None)
@@ -257,8 +256,8 @@ class EarlyChecks:
 
             def target() -> None: ...
 
-            parameters = [self.parameters[name] for name in names]
-            target.__signature__ = inspect.Signature(list(map(_as_keyword, parameters)))  # type: ignore[attr-defined]
+            parameters = [self.parameters[name].replace(kind=Parameter.KEYWORD_ONLY) for name in names]
+            target.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
             mark(target, self._owner.marker)
             defaults = {name: each for name, each in self.defaults_of_options.items() if fills and name in names}
             options = {"defaults": defaults or False, "rules": {} if drops_null else {"omit_null": False}}
@@ -278,7 +277,3 @@ def _informed(info: Any) -> Iterator[None]:
 
 def _mark(name: str, checked: _Checked | None) -> Mark:
     return (name, None) if checked is None else mark_of(name, checked.value)
-
-
-def _as_keyword(parameter: Parameter) -> Parameter:
-    return parameter.replace(kind=Parameter.KEYWORD_ONLY)

@@ -155,9 +155,9 @@ class _Publisher:
         if name in checks.defaults_of_options:
             default = checks.defaults_of_options[name]
             # The wrapper records that it has filled it. For True or None, that is not worth a stand-in.
-            if not (isinstance(default, bool | None) and checks.lasts(name, default)):
-                return self._unsent(name, default, is_distinct=False)
-            return default
+            if isinstance(default, bool | None) and checks.lasts(name, default):
+                return default
+            return self._unsent(name, default, is_distinct=False)
         if default is None and checks.has_no_null(name):
             self._owner.expect_null_default(name)
             return None

@@ -73,7 +73,7 @@ class Unwrapped(NamedTuple):
         if not self.coerced:
             return False
         above = itertools.takewhile(lambda layer: layer is not self.coerced[0].wrapper, self.layers)
-        return any(hasattr(each, "__wrapped__") and not inspect.ismethod(each) for each in above)
+        return any(map(is_decorator, above))
 
     @property
     def has_validate_call(self) -> bool:
@@ -124,6 +124,11 @@ def _inside(layer: Any) -> list[Any]:
     elif callable(layer) and not inspect.isroutine(layer):
         found.append(type(layer).__call__)
     return found
+
+
+def is_decorator(layer: Any) -> bool:
+    """A bound method shows its function's `__wrapped__`, and is no further decorator."""
+    return hasattr(layer, "__wrapped__") and not inspect.ismethod(layer)
 
 
 def _is_validate_call(layer: Any) -> bool:

@@ -16,7 +16,7 @@ from typing_extensions import get_type_hints
 from .._base.display import shorten
 from .._base.errors import SchemaError
 from .annotations import parts, typed_dict_fields
-from .callables import name_of, unwrap
+from .callables import is_decorator, name_of, unwrap
 
 # Frameworks fill these themselves. They are known by name, since none of the frameworks is imported.
 _INJECTED_CLASSES = {
@@ -148,7 +148,7 @@ def read_parameters(function: Callable[..., Any]) -> list[Declared]:
 def required_names(function: Callable[..., Any]) -> list[str]:
     """The parameters that a call must fill. Empty under a decorator other than ours, which may fill them itself."""
     unwrapped = unwrap(function)
-    decorators = sum(hasattr(each, "__wrapped__") and not inspect.ismethod(each) for each in unwrapped.layers)
+    decorators = sum(map(is_decorator, unwrapped.layers))
     if decorators > len(unwrapped.coerced):
         return []
     parameters = signature_of(function).parameters.values()
