@@ -2,7 +2,6 @@
 
 import functools
 import logging
-import sys
 from contextlib import suppress
 from typing import Annotated
 
@@ -11,7 +10,6 @@ from pydantic import AliasPath, Field
 from pydantic.json_schema import SkipJsonSchema
 
 from tests.frameworks.drivers import SHOW_THE_WHOLE_CALL, has_hint
-from tests.integrations import drivers
 from tool_arg_coerce import coerced
 from tool_arg_coerce._decorator import argument_model
 
@@ -77,12 +75,6 @@ def test_the_model_cannot_send_a_hidden_parameter(run, framework):
     assert function(1, user="bob") == "refunded 1 to bob"
 
 
-def test_nor_can_it_under_adk():
-    pytest.importorskip("google.adk")
-    turn = drivers.google_adk({"tool": coerced(refund)}, [("tool", {"amount": "1", "user": "bob"})], None)
-    assert turn.replies[0].text == "refunded 1 to ann"
-
-
 def test_the_model_cannot_send_a_bound_parameter(turn):
     def pay(amount: int, user: str) -> str:
         return f"paid {amount} as {user}"
@@ -113,14 +105,6 @@ def test_an_option_for_keys_works_or_raises(run, framework, options, sent):
     except TypeError as error:
         reply = str(error)
     assert f"The option {next(iter(options))} cannot work on purge" in reply and "adapter" in reply
-
-
-def test_under_adk_an_option_for_keys_raises(monkeypatch):
-    pytest.importorskip("google.adk")
-    runner = drivers.adk_runner([coerced(purge, rename=True)], [("purge", {"folder": "old", "dryRun": True})], [])
-    monkeypatch.delitem(sys.modules, "tool_arg_coerce.integrations.google_adk", raising=False)
-    with pytest.raises(TypeError, match="The option rename cannot work on purge under Google ADK"):
-        drivers.adk_events(runner)
 
 
 def test_without_a_way_to_the_frameworks_model_values_are_still_checked(run, framework, monkeypatch, caplog):

@@ -6,6 +6,7 @@ import functools
 import gc
 import inspect
 import json
+import logging
 import tracemalloc
 from contextlib import suppress
 from dataclasses import dataclass
@@ -434,6 +435,37 @@ def test_nothing_of_a_refused_call_reaches_a_later_one(serve, decorate):
     asyncio.run(call({"login": {"hostName": "h"}, "attempts": 2}))
     connect(login={"hostName": "h"})
     assert got == ["", ""] and [each.coercions for each in events[1:]] == [(), ()]
+
+
+def test_a_refused_call_is_reported_once(serve, caplog):
+    def connect(attempts: int, retries: int) -> str:
+        return "connected"
+
+    events, sent = [], {"attempts": "2", "retries": "many"}
+    asyncio.run(serve(coerced(connect, on_call=events.append))(sent))
+    assert [[problem.key for problem in each.problems] for each in events] == [["retries"]]
+    with caplog.at_level(logging.DEBUG, "tool_arg_coerce"):
+        asyncio.run(serve(coerced(connect))(sent))
+    assert sum("attempts" in each.getMessage() for each in caplog.records if each.name == "tool_arg_coerce") == 1
+
+
+@pytest.mark.parametrize("is_strict", [False, True])
+def test_fastmcp_reports_once_whichever_way_it_validates(is_strict):
+    if not is_installed("FastMCP"):
+        pytest.skip("needs FastMCP")
+    from fastmcp import FastMCP
+
+    events, server = [], FastMCP("test", strict_input_validation=is_strict)
+
+    @server.tool
+    @coerced(on_call=events.append)
+    def wait(seconds: int) -> str:
+        return "waited"
+
+    for seconds in ("2", "many"):
+        with suppress(Exception):
+            asyncio.run(server.call_tool("wait", {"seconds": seconds}))
+    assert [(len(each.coercions), len(each.problems)) for each in events] == [(1, 0), (0, 1)]
 
 
 @pytest.mark.parametrize("options", [{}, {"on_call": lambda event: None}], ids=["alone", "with a hook"])

@@ -305,6 +305,15 @@ def test_a_context_value_for_a_parameter_of_the_models_is_warned_of_once(box, ca
     assert "SkipJsonSchema" in record.getMessage() and "777" not in record.getMessage()
 
 
+def test_a_key_of_the_programs_is_not_taken_for_its_opposite(box):
+    def door(lock: bool, db: "Missing", unlock=False):  # noqa: F821
+        return lock
+
+    box.add(door, schema=obj(lock="boolean"))
+    (problem,) = box.dispatch(call("text", "door", {"lock": True, "unlock": True}), context={"db": 1}).error.problems
+    assert problem.key == "unlock" and "Did you mean" not in problem.hint
+
+
 def test_an_annotation_that_cannot_be_resolved_gives_the_model_no_parameter_of_the_programs(box):
     def f(n: int, db: "Missing", admin=False, user=""):  # noqa: F821
         return n, db, admin, user

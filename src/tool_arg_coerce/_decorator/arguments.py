@@ -1,6 +1,5 @@
 """Coercing the positional and keyword arguments of a Python call."""
 
-import sys
 from collections.abc import Callable
 from inspect import Parameter
 from typing import Any
@@ -36,7 +35,7 @@ class Arguments:
         # Set once a framework has been shown the signature.
         self._expects_unsent = self._guards_shortcuts = False
         self._null_defaults: frozenset[str] = frozenset()
-        self._adk_error: str | None = None
+        self._first_check: Callable[[], None] | None = None
 
     def compile_if_possible(self) -> None:
         """Compile now, so that mistakes show at decoration. A forward reference puts it off to the first call."""
@@ -80,17 +79,17 @@ class Arguments:
         """A framework may now pass None for this parameter, which has that default but takes no null."""
         self._null_defaults |= {name, *self.tool().aliases.get(name, ())}
 
-    def need_adk_adapter(self, error: str) -> None:
-        """ADK runs no check of ours before the function, so the wrapper must raise for an option that needs one."""
-        self._adk_error = error
+    def check_first(self, check: Callable[[], None]) -> None:
+        """For a framework that runs no early check. This one comes before every call, and may raise."""
+        self._first_check = check
         self.shortcuts.clear()
 
     def coerce(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> PythonCall:
         """Raises CoercionError, or TypeError where Python would."""
-        if self._adk_error and "tool_arg_coerce.integrations.google_adk" not in sys.modules:
-            raise TypeError(self._adk_error)
         count = len(args)
-        if count not in self.shortcuts and self.positions.least <= count <= len(self.positions.names):
+        if self._first_check:
+            self._first_check()
+        elif count not in self.shortcuts and self.positions.least <= count <= len(self.positions.names):
             self._add_shortcut(count)
         return self._by_name(args, kwargs, None)
 
@@ -127,7 +126,7 @@ class Arguments:
                 keywords_are_ready = _unless_unsent(keywords_are_ready, dict.values)
             shortcut = positional_are_ready, keywords_are_ready, needs_no_keywords, build if self._builds else None
         self.shortcuts[count] = shortcut
-        if self._guards_shortcuts != is_guarded:  # A framework has taken the function in another thread.
+        if self._guards_shortcuts != is_guarded or self._first_check:  # A framework has taken it in another thread.
             self.shortcuts.clear()
 
     def _by_name(self, args: tuple[Any, ...], kwargs: dict[str, Any], call: Call | None) -> PythonCall:

@@ -22,12 +22,13 @@ class Framework(NamedTuple):
     strips_annotated: bool = False  # it ignores a validator in `Annotated`
     flattens_sole_model: bool = False  # the fields of a sole model are shown as the tool's own
     describes_by_text: bool = False  # `Annotated[T, "text"]` is a description, but only with nothing after it
+    tries_twice: bool = False  # it validates a call that has failed once more, as JSON
     is_called_by_model: bool = True
 
 
 _BY_PACKAGE = {
     "mcp.server": Framework("the MCP SDK", discards_keys=True, reads_json=True),
-    "fastmcp": Framework("FastMCP", describes_by_text=True),
+    "fastmcp": Framework("FastMCP", describes_by_text=True, tries_twice=True),
     "langchain_core": Framework("LangChain", discards_keys=True),
     "pydantic_ai": Framework("Pydantic AI", flattens_sole_model=True),
     "agents": Framework("OpenAI Agents", discards_keys=True),

@@ -18,6 +18,7 @@ from typing_extensions import NotRequired, Required, TypedDict, Unpack
 from .._base.values import ABSENT
 from .._python.annotations import has_fields, metadata_of
 from .._python.parameters import VARIADIC, Declared, read_parameters, resolved_signature
+from .adk import AdkCheck
 from .annotation import Coerce
 from .arguments import Arguments
 from .early import EarlyChecks
@@ -46,8 +47,7 @@ class _Publisher:
     def signature(self) -> Signature:
         kept = [each for name, each in self._written.parameters.items() if name not in self._owner.bound]
         if not self._framework.validates:  # It drops a key that the signature lacks.
-            if error := self._checks.option_error:
-                self._owner.need_adk_adapter(error)
+            self._owner.check_first(AdkCheck(self._checks))
             return self._written.replace(parameters=[each for each in kept if each.name not in self._checks.barred])
         return self._written.replace(parameters=map(self._published, kept))  # type: ignore[arg-type]
 

@@ -9,12 +9,13 @@ from typing import Any
 from pydantic.fields import FieldInfo
 
 from .._base import wording
-from .._base.display import nearest, shorten, show
+from .._base.display import shorten, show
 from .._base.errors import SchemaError
 from .._base.lazy import lazy
 from .._base.limits import DEPTH_LIMIT, TooDeep
 from .._base.log import logger
 from .._base.records import Verdict
+from .._base.spelling import suggestions
 from .._base.values import plain_copy
 from .._providers.base import Provider, ToolCall
 from .._providers.constrained import Constrained
@@ -87,7 +88,7 @@ class DeclaredTool(RunnableTool):
         if self._barred and not verdict.problems:
             keys = [key for key in verdict.value if key in self._barred]
             verdict.problems = [
-                wording.unknown_key((key,), self.parameters, nearest(key, self.parameters)) for key in keys
+                wording.unknown_key((key,), self.parameters, suggestions(key, self.parameters)) for key in keys
             ]
         return verdict
 

@@ -10,6 +10,7 @@ from .._base import wording
 from .._base.errors import SchemaError
 from .._base.private import read_private
 from .._base.values import ABSENT
+from .._decorator.adk import reply_with
 from .._options import Options
 from .._providers import stop_problem
 from .._tool.hosted import HostedCall, HostedTool
@@ -71,7 +72,7 @@ class CoercionPlugin(BasePlugin):
     async def before_tool_callback(
         self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: ToolContext
     ) -> dict[str, Any] | None:
-        reply = _reply_with(tool_context)
+        reply = reply_with(tool_context)
         call = self._check(tool, dict(tool_args), reply)
         if call is None:
             return None
@@ -115,11 +116,3 @@ def _schema(tool: BaseTool, function: Any) -> Any:
     if declaration.parameters:
         return declaration.parameters.model_dump(mode="json", by_alias=True, exclude_none=True)
     return declaration.parameters_json_schema or {}
-
-
-def _reply_with(context: ToolContext) -> LlmResponse | None:
-    """The model's reply that holds the call which is about to run."""
-    for event in reversed(context.session.events):
-        if any(each.id == context.function_call_id for each in event.get_function_calls()):
-            return event
-    return None
