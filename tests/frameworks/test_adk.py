@@ -140,6 +140,20 @@ def test_a_model_that_adk_builds_is_judged_as_it_was_sent():
     assert refusal(run, coerced(place), {"order": {"count": True}})[0][0] == "order.count"
 
 
+@needs_the_call
+def test_a_key_that_is_lost_when_adk_builds_a_model_is_refused():
+    def place_all(orders: list[Order]) -> str:
+        return ", ".join(map(place, orders))
+
+    assert refusal(run, coerced(place), {"order": {"order": {"count": 2}}}) == [("order.count", "missing")]
+    renaming = coerced(place, fields={"order": {"rename": True}})
+    assert refusal(run, renaming, {"order": {"Confirm": True}}) == [("order.confirm", "missing")]
+    wrapped = {"orders": [{"count": "3"}, {"properties": {"count": 2}}]}
+    assert refusal(run, coerced(place_all), wrapped) == [("orders[1].count", "missing")]
+    # ADK builds nothing from text, so all of our rules apply.
+    assert run(coerced(place), {"order": '{"properties": {"count": 2}}'}) == "placed 2 False"
+
+
 def test_the_model_cannot_send_a_hidden_parameter():
     @coerced
     def refund(amount: int, user: SkipJsonSchema[str] = "ann") -> str:

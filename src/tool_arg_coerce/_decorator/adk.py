@@ -5,12 +5,13 @@ it if it would have refused what was sent. No value is taken from there.
 """
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from pydantic import BaseModel
 
 from .._base import wording
+from .._base.display import Path
 from .._base.errors import CoercionError
 from .._base.limits import DEPTH_LIMIT, TooDeep
 from .._base.private import read_private
@@ -34,7 +35,7 @@ class AdkCheck:
         written = (part for each in checks.parameters.values() for part in parts(each.annotation))
         self._has_strict_model = self._tool.is_strict and any(isinstance(each, type(BaseModel)) for each in written)
 
-    def __call__(self) -> None:
+    def __call__(self, passed: Mapping[str, Any]) -> None:
         """Raises CoercionError for a refused call, and TypeError for an option that needs the adapter."""
         has_adapter = _ADAPTER in sys.modules
         if self._checks.option_error and not has_adapter:
@@ -45,7 +46,7 @@ class AdkCheck:
                 raise TypeError(self._checks.needs_adapter("Strict mode with a pydantic model"))
             return
         for function, sent in self._own_calls(current.get()):
-            if problems := self._unknown_keys(function, sent) or self._refused_values(sent):
+            if problems := self._unknown_keys(function, sent) or self._refused_values(sent, passed):
                 self._tool.report(Verdict(None, problems=problems))
                 raise CoercionError(problems, self._tool.name)
 
@@ -69,14 +70,34 @@ class AdkCheck:
         declared = [name for name in self._checks.parameters if name in kept]
         return [wording.unknown_key((key,), declared, suggestions(key, declared)) for key in sent if key not in kept]
 
-    def _refused_values(self, sent: Mapping[str, Any]) -> list[Problem]:
+    def _refused_values(self, sent: Mapping[str, Any], passed: Mapping[str, Any]) -> Sequence[Problem]:
+        whole = {**passed, **sent}  # A callback may have added a parameter.
         try:
             # A copy, since a validator must not edit the session.
-            own = plain_copy({key: each for key, each in sent.items() if key in self._checks.parameters})
+            verdict = self._tool.check(plain_copy({key: whole[key] for key in whole if key in self._checks.parameters}))
         except TooDeep:
             return [wording.too_large((), DEPTH_LIMIT)]
-        # A callback may have added a parameter. If none has, the wrapper's own check misses it.
-        return [each for each in self._tool.check(own).problems if each.code != "missing" or len(each.path) > 1]
+        if verdict.problems or not verdict.raw_records:
+            return verdict.problems
+        built = (key for key in sent if _has_model(passed.get(key)))
+        return [problem for key in built for problem in _lost_keys(sent[key], verdict.value.get(key), (key,))]
+
+
+def _has_model(value: Any) -> bool:
+    return any(isinstance(each, BaseModel) for each in (value if isinstance(value, list) else [value]))
+
+
+def _lost_keys(sent: Any, converted: Any, path: Path) -> Iterator[Problem]:
+    """The keys that only our rules find, as by unwrapping. A model that ADK has built has defaults in their place."""
+    if isinstance(sent, list) and isinstance(converted, list):
+        for index, (one, other) in enumerate(zip(sent, converted, strict=False)):
+            yield from _lost_keys(one, other, (*path, index))
+    elif isinstance(sent, dict) and isinstance(converted, dict):
+        for key, each in converted.items():
+            if key in sent:
+                yield from _lost_keys(sent[key], each, (*path, key))
+            else:
+                yield wording.missing_key((*path, key), "a value at this very place")
 
 
 def reply_with(context: Any) -> Any:

@@ -35,7 +35,7 @@ class Arguments:
         # Set once a framework has been shown the signature.
         self._expects_unsent = self._guards_shortcuts = False
         self._null_defaults: frozenset[str] = frozenset()
-        self._first_check: Callable[[], None] | None = None
+        self._first_check: Callable[[dict[str, Any]], None] | None = None
 
     def compile_if_possible(self) -> None:
         """Compile now, so that mistakes show at decoration. A forward reference puts it off to the first call."""
@@ -79,8 +79,8 @@ class Arguments:
         """A framework may now pass None for this parameter, which has that default but takes no null."""
         self._null_defaults |= {name, *self.tool().aliases.get(name, ())}
 
-    def check_first(self, check: Callable[[], None]) -> None:
-        """For a framework that runs no early check. This one comes before every call, and may raise."""
+    def check_first(self, check: Callable[[dict[str, Any]], None]) -> None:
+        """For a framework that runs no early check. This one is given each call's arguments by name, and may raise."""
         self._first_check = check
         self.shortcuts.clear()
 
@@ -88,7 +88,7 @@ class Arguments:
         """Raises CoercionError, or TypeError where Python would."""
         count = len(args)
         if self._first_check:
-            self._first_check()
+            self._first_check(dict(zip(self.positions.names, args, strict=False)) | kwargs)
         elif count not in self.shortcuts and self.positions.least <= count <= len(self.positions.names):
             self._add_shortcut(count)
         return self._by_name(args, kwargs, None)
