@@ -23,9 +23,8 @@ from tests.integrations import drivers
 from tool_arg_coerce import CoercionError, coerced
 from tool_arg_coerce._base import private
 
-needs_the_call = pytest.mark.skipif(
-    tuple(map(int, version("google-adk").split(".")[:2])) < (2, 13), reason="it shows a function no call"
-)
+HIDES_THE_CALL = tuple(map(int, version("google-adk").split(".")[:2])) < (2, 13)
+needs_the_call = pytest.mark.skipif(HIDES_THE_CALL, reason="it shows a function no call")
 
 
 @pytest.fixture(autouse=True)
@@ -160,7 +159,7 @@ def test_the_model_cannot_send_a_hidden_parameter():
         return f"refunded {amount} to {user}"
 
     assert run(refund, {"amount": "1"}) == "refunded 1 to ann"
-    if needs_the_call.args[0]:
+    if HIDES_THE_CALL:
         assert run(refund, {"amount": 1, "user": "bob"}) == "refunded 1 to ann"
     else:
         assert refusal(run, refund, {"amount": 1, "user": "bob"}) == [("user", "unknown_key")]

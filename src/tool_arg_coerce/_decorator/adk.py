@@ -6,7 +6,7 @@ it if it would have refused what was sent. No value is taken from there.
 
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
@@ -21,7 +21,10 @@ from .._base.values import ABSENT, plain_copy
 from .._python.annotations import parts
 from .._python.callables import name_of, unwrap
 from .._python.parameters import signature_of
-from .early import EarlyChecks
+
+if TYPE_CHECKING:  # The adapter imports this module too, and needs neither.
+    from .arguments import Arguments
+    from .early import EarlyChecks
 
 _ADAPTER = "tool_arg_coerce.integrations.google_adk"
 _LOSS = "@coerced needs the adapter to refuse a key that Google ADK discards"
@@ -30,8 +33,8 @@ _LOSS = "@coerced needs the adapter to refuse a key that Google ADK discards"
 class AdkCheck:
     """That of one function. `checks` knows which parameters a model may send."""
 
-    def __init__(self, checks: EarlyChecks) -> None:
-        self._checks, self._owner, self._tool = checks, checks.owner, checks.owner.tool()
+    def __init__(self, owner: "Arguments", checks: "EarlyChecks") -> None:
+        self._checks, self._owner, self._tool = checks, owner, owner.tool()
         written = (part for each in checks.parameters.values() for part in parts(each.annotation))
         self._has_strict_model = self._tool.is_strict and any(isinstance(each, type(BaseModel)) for each in written)
 

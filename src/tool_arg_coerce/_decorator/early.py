@@ -64,7 +64,7 @@ class EarlyChecks:
     def __init__(
         self, owner: Arguments, framework: Framework, parameters: dict[str, Parameter], barred: set[str], is_flat: bool
     ) -> None:
-        self.owner, self._framework, self._is_flat = owner, framework, is_flat
+        self._owner, self._framework, self._is_flat = owner, framework, is_flat
         self.parameters, self.barred = parameters, barred
         self._options = owner.tool().options
         self._names = {key: name for name, keys in owner.tool().aliases.items() for key in (name, *keys)}
@@ -72,7 +72,7 @@ class EarlyChecks:
 
     def around(self, name: str, schema: CoreSchema, handler: GetCoreSchemaHandler) -> CoreSchema:
         """A parameter's core schema with its check in front. If the framework is making a model, check that too."""
-        self.owner.marker.is_published = True
+        self._owner.marker.is_published = True
         may_have_model = self._framework.discards_keys or self._framework is UNLISTED
         model = ArgumentModel.being_made(handler, self._check_call) if may_have_model else None
         if model:
@@ -97,7 +97,7 @@ class EarlyChecks:
         if not isinstance(sent, dict) or self._adapters_call():
             return sent
         keys, others = model.keys_of(self.parameters)
-        others = (others | self.owner.tool().hidden) - self.barred
+        others = (others | self._owner.tool().hidden) - self.barred
         own = {key: value for key, value in sent.items() if key not in others and not isinstance(value, Unsent)}
         checked, verdict = self._accept(self._tool(*keys, fills=True), own)
         if verdict.raw_records:
@@ -204,26 +204,26 @@ class EarlyChecks:
         return bool(self._tool(name).check({}).problems)
 
     def needs_adapter(self, what: str) -> str:
-        place = f"on {self.owner.tool().name} under {self._framework.name}"
+        place = f"on {self._owner.tool().name} under {self._framework.name}"
         return f"{what} cannot work {place} with @coerced alone. Add the framework's adapter, or do without it."
 
     def _adapters_call(self) -> Call | None:
         """The current call, if an adapter or a toolbox has checked and reported it already."""
         call = CURRENT_CALL.get()
-        return call if call is not None and call.awaits(self.owner.marker) else None
+        return call if call is not None and call.awaits(self._owner.marker) else None
 
     def _refuse_barred(self, name: str) -> NoReturn:
-        self._refuse(Verdict(None, problems=[wording.unknown_key((name,), self.owner.tool().parameters, [])]), depth=1)
+        self._refuse(Verdict(None, problems=[wording.unknown_key((name,), self._owner.tool().parameters, [])]), depth=1)
 
     def _refuse(self, verdict: Verdict, depth: int, reports: bool = True) -> NoReturn:
         if reports and not self._is_second_try():
-            self.owner.tool().report(verdict)
+            self._owner.tool().report(verdict)
         raise validation_error(verdict.problems, depth) from verdict.cause
 
     def _keep_records(self, verdict: Verdict, marks: list[Mark]) -> None:
         if self._is_second_try():
             return
-        tool, waiting = self.owner.tool(), self.owner.waiting
+        tool, waiting = self._owner.tool(), self._owner.waiting
         if not tool.reporter.hooks:
             tool.report(verdict)  # The log has a line for each record, and does not group them.
         elif verdict.raw_records or waiting.has(marks[0]):  # A clean value must not take what a refused call has left.
@@ -248,7 +248,7 @@ class EarlyChecks:
         data = {name: each.default if isinstance(each, Unsent) else each for name, each in handed.items()}
         sent = {name: each for name, each in handed.items() if name in self._names and not isinstance(each, Unsent)}
         with _informed(None), suppress(CoercionError):
-            data |= self._tool(*sent).accept(self.owner.without_unsent(sent), reports=False)[0]
+            data |= self._tool(*sent).accept(self._owner.without_unsent(sent), reports=False)[0]
         return data
 
     def _builds_without_context(self, name: str, plain: Any, built: Any, host: Any) -> bool:
@@ -265,10 +265,10 @@ class EarlyChecks:
 
             parameters = [self.parameters[name].replace(kind=Parameter.KEYWORD_ONLY) for name in names]
             target.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-            mark(target, self.owner.marker)
+            mark(target, self._owner.marker)
             defaults = {name: each for name, each in self.defaults_of_options.items() if fills and name in names}
             options = {"defaults": defaults or False, "rules": {} if drops_null else {"omit_null": False}}
-            tool = Tool(target, options, name=self.owner.tool().name, purpose="call", is_hosted=True)
+            tool = Tool(target, options, name=self._owner.tool().name, purpose="call", is_hosted=True)
             self._tools[key] = tool, target  # A tool does not keep its target alive.
         return self._tools[key][0]
 

@@ -47,7 +47,7 @@ class _Publisher:
     def signature(self) -> Signature:
         kept = [each for name, each in self._written.parameters.items() if name not in self._owner.bound]
         if not self._framework.validates:  # It drops a key that the signature lacks.
-            self._owner.check_first(AdkCheck(self._checks))
+            self._owner.check_first(AdkCheck(self._owner, self._checks))
             return self._written.replace(parameters=[each for each in kept if each.name not in self._checks.barred])
         return self._written.replace(parameters=map(self._published, kept))  # type: ignore[arg-type]
 
