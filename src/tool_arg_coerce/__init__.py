@@ -4,7 +4,7 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from ._api import Coercer, coerce_args, coerce_value
-from ._base.errors import CoercionError, SchemaError
+from ._base.errors import CoercionError, SchemaError, ToolError
 from ._base.records import CallEvent, Coercion, CoercionWarning, Problem
 from ._base.results import CoercionResult, ValueResult
 from ._base.values import ABSENT
@@ -36,6 +36,7 @@ __all__ = [
     "Rule",
     "RunResult",
     "SchemaError",
+    "ToolError",
     "Toolbox",
     "Turn",
     "ValueResult",

@@ -24,6 +24,10 @@ class SecretKey(str):
         return "(secret)"
 
 
+class MapKey(str):
+    """A key of a map. It is data, such as an address, so the model may be shown it but a log or a metric may not."""
+
+
 def printable(text: str) -> str:
     """The text with control characters, lone surrogates and the like written as escapes."""
     if text.isprintable():

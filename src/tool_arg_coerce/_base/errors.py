@@ -31,5 +31,9 @@ class CoercionError(ValueError):
         return type(self), (self.problems, self.tool), self.__dict__
 
 
+class ToolError(Exception):
+    """Raise this in a toolbox's tool to tell the model why it failed. Of any other exception it hears only the class."""
+
+
 class SchemaError(Exception):
     """A schema or an annotation cannot be used. The fault is the program's, so this is not for the model."""

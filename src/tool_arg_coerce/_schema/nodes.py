@@ -84,6 +84,11 @@ class Node:
         return self.additional is not None and self.additional.kinds == frozenset()
 
     @property
+    def invites_keys(self) -> bool:
+        """Whether the schema says outright that it takes undeclared keys."""
+        return any(each and each.kinds != frozenset() for each in (self.additional, self.unevaluated_properties))
+
+    @property
     def map_values(self) -> "Node | None":
         """The schema of the values, if this is a map such as `dict[str, int]`."""
         return self.additional if self.additional and vars(self.additional) and not self.is_closed else None

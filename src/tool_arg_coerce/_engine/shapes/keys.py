@@ -57,6 +57,13 @@ class Keys:
             node.is_closed or node.properties or (self._shape.is_top and node.properties == {}) for node in nodes
         )
 
+    def is_data(self, key: str) -> bool:
+        """Whether the key is one of a map, and not the name of a field, whether real or made up."""
+        nodes = self._shape.surroundings
+        if any(key in (node.properties or ()) or key in node.required for node in nodes):
+            return False
+        return not self.are_fixed or any(node.pattern_properties or node.invites_keys for node in nodes)
+
     def is_dropped(self, key: Any, entries: Mapping[str, Any]) -> bool:
         """Whether `extra="drop"` removes the key, or a model would ignore it. One that is to be refused stays."""
         if self.is_extra(key, "drop"):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic_core import CoreSchema, core_schema
 
-from ..._base.display import EACH, Path, SecretKey
+from ..._base.display import EACH, MapKey, Path, SecretKey
 from ..._base.lazy import lazy
 from ..._base.limits import MAX_DEPTH, TooDeep
 from ..._base.records import Coercion
@@ -47,9 +47,10 @@ class Object(Single):
         return shape
 
     def path_to(self, key: Any, path: Path) -> Path:
-        """Inside a secret, an undeclared key is data, and is hidden too."""
-        is_secret = self.spec.place.secret and isinstance(key, str) and key not in self.declared
-        return path + (SecretKey(key) if is_secret else key,)
+        """The path with the key added, marked if it is data: inside a secret, or in a map."""
+        if isinstance(key, str) and key not in self.declared:
+            key = SecretKey(key) if self.spec.place.secret else MapKey(key) if self.keys.is_data(key) else key
+        return (*path, key)
 
     def _shape_for(self, key: object) -> Shape:
         nodes = [each for node in self.nodes for each in node.for_key(key) or _leftover_schema(node, key)]
