@@ -1,6 +1,6 @@
 """The cost of recorded and made-up calls beside their peers, of compiling and importing, and of growing input.
 
-TOOL_ARG_COERCE_CORPUS=... python -m benchmarks.speed [recorded] [calls] [decorator] [start-up] [growth]
+TOOL_ARG_COERCE_CORPUS=... python -m benchmarks.speed [recorded] [calls] [files] [decorator] [start-up] [growth]
 """
 
 import itertools
@@ -23,6 +23,7 @@ from typing_extensions import TypedDict
 
 from benchmarks import accuracy
 from benchmarks.scoring import corpus_rows
+from benchmarks.speed_files import files
 from benchmarks.timing import best_times, describe_setup
 from tool_arg_coerce import Coercer, CoercionError, coerce_args, coerced
 
@@ -193,6 +194,20 @@ def print_calls():
         print(f"| {label} | {times['pydantic'] * 1e6:.2f} µs | {' | '.join(cells)} |")
 
 
+def print_files():
+    write = Coercer(record(path="string", content="string"))
+    print(
+        "| A clean 20 kB file, in `json.loads` of its call | json.loads | As a dict | As JSON text |\n|---|---|---|---|"
+    )
+    for kind, content in files().items():
+        sent = {"path": "notes", "content": content}
+        names = {"write": write, "sent": sent, "text": json.dumps(sent), "json": json}
+        assert write(sent) == write(names["text"]) == sent
+        statements = {"loads": "json.loads(text)", "dict": "write(sent)", "text": "write(text)"}
+        loads, as_dict, as_text = best_times(statements, names, 100, 0.0005).values()
+        print(f"| {kind} | {loads * 1e6:.0f} µs | {as_dict / loads:.2f} | {as_text / loads:.2f} |")
+
+
 def print_decorator():
     def tool(limit: int, ratio: float, enabled: bool):
         return limit
@@ -270,6 +285,7 @@ def print_growth():
 PARTS = {
     "recorded": print_recorded,
     "calls": print_calls,
+    "files": print_files,
     "decorator": print_decorator,
     "start-up": print_start_up,
     "growth": print_growth,

@@ -33,11 +33,11 @@ class Coercer:
     {'limit': 20, 'exact': True}
     """
 
-    __slots__ = ("_inspect", "_is_clean", "_is_passive", "_options", "_target", "_tool")
+    __slots__ = ("_clean_part", "_inspect", "_is_passive", "_options", "_target", "_tool")
 
     def __init__(self, target: Any, **options: Unpack[Options]) -> None:
         tool = self._tool = Tool(target, options)
-        self._is_clean, self._is_passive, self._inspect = tool.is_clean, tool.is_passive, tool.warnings
+        self._clean_part, self._is_passive, self._inspect = tool.clean_part, tool.is_passive, tool.warnings
         data = as_data(target)
         self._target = target if data is None else data
         self._options = options
@@ -45,8 +45,9 @@ class Coercer:
     def __call__(self, args: Arguments) -> CoercionResult:
         """Coerce a mapping, JSON text or bytes, or raise `CoercionError`. The input is never changed."""
         # `coerce_args` repeats these lines, because a shared function would make a clean call a fifth slower.
-        test = self._is_clean
-        is_clean = test(args)
+        clean_part = self._clean_part
+        part = clean_part(args)
+        is_clean = part is not None and len(part) == len(args)  # type: ignore[arg-type]
         if is_clean and self._is_passive:
             result = CoercionResult(args)  # type: ignore[arg-type]
             result._inspect, result._raw_coercions = self._inspect, ()
@@ -100,7 +101,8 @@ def coerce_args(args: Arguments, schema: Any = None, *, fn: Any = None, **option
         raise TypeError("coerce_args takes either a schema or fn")
     else:
         tool = _tool_for(schema if fn is None else fn, options, "arguments")
-    is_clean = tool.is_clean(args)
+    part = tool.clean_part(args)
+    is_clean = part is not None and len(part) == len(args)  # type: ignore[arg-type]
     if is_clean and tool.is_passive:
         result = CoercionResult(args)  # type: ignore[arg-type]
         result._inspect, result._raw_coercions = tool.warnings, ()

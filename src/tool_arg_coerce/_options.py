@@ -25,11 +25,11 @@ class Options(TypedDict, total=False):
     fuzzy_enums: bool
     """Match an enum member ignoring case, padding and separators."""
     extra: Literal["allow", "drop", "forbid"]
-    """What to do with undeclared keys. `allow` leaves it to the schema."""
+    """What to do with undeclared keys. Without it, those that would be lost are refused; `allow` passes them on."""
     rules: Mapping[str, bool] | Mapping[Rule, bool] | Mapping[str | Rule, bool]
     """Switch rules on or off: a `Rule`, a built-in one by name, or with `"inferred"` all inferred ones not named."""
     refuse: bool | Collection[str]
-    """Refuse the input that would get a warning: any warning, or those with these codes."""
+    """Also refuse input that would get a warning: any, or those with these codes. False refuses no valid input."""
     fields: Mapping[str, "Options"]
     """Any of the options above for one field and all inside it, by a path such as `"rows[].amount"`."""
     name: str | None
@@ -150,8 +150,7 @@ def merge_options(base: Mapping[str, Any], over: Mapping[str, Any]) -> Options:
     merged = {**base, **over}
     for option in ("strict", "refuse"):
         if option in base and option in over:
-            everything = base[option] is True or over[option] is True
-            merged[option] = everything or _names_in(base[option]) | _names_in(over[option])
+            merged[option] = _stricter(base[option], over[option])
     for option in ("labels", "rules"):
         if base.get(option) and option in over:
             merged[option] = {**base[option], **(over[option] or {})}
@@ -161,6 +160,12 @@ def merge_options(base: Mapping[str, Any], over: Mapping[str, Any]) -> Options:
     if first := hooks_of(base):
         merged["on_call"] = (*first, *(hook for hook in hooks_of(over) if hook not in first))
     return cast(Options, merged)
+
+
+def _stricter(one: bool | Collection[str], other: bool | Collection[str]) -> bool | frozenset[str]:
+    if one is False and other is False:
+        return False
+    return one is True or other is True or _names_in(one) | _names_in(other)
 
 
 def narrow_options(options: Mapping[str, Any], knows: Knows, place: Path = ()) -> dict[str, Any]:

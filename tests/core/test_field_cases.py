@@ -4,7 +4,7 @@ import json
 import pytest
 
 from tests.support import DATA, read_jsonl, refusal, replay, same
-from tool_arg_coerce import coerce_args
+from tool_arg_coerce import CoercionError, Toolbox, coerce_args
 
 CASES = read_jsonl(DATA / "field_cases.jsonl")
 
@@ -32,3 +32,30 @@ def test_a_case_from_the_field_gives_its_answer(case):
 @pytest.mark.parametrize("case", read_jsonl(DATA / "misread_arguments.jsonl"), ids=lambda case: case["id"])
 def test_a_case_that_was_once_misread_gives_its_answer(case):
     check(case, case["expect"], **case.get("options", {}))
+
+
+UNSAFE = read_jsonl(DATA / "unsafe_arguments.jsonl")
+
+
+@pytest.mark.parametrize("case", UNSAFE, ids=lambda case: case["id"])
+def test_a_case_that_was_once_unsafe_gives_one_of_its_answers(case):
+    options, box = case.get("options", {}), Toolbox()
+    try:
+        answer = {"args": coerce_args(case["args"], case["schema"], **options).args}
+    except CoercionError:
+        answer = {"error": True}
+    assert answer in [case["expect"], *case.get("also", [])]
+    check(case, answer, **options)
+
+    name = case["schema"].get("name", "tool")
+    box.add(lambda **arguments: arguments, schema=case["schema"], name=name, **options)
+    outcome = box.dispatch({"name": name, "args": case["args"]})
+    assert ({"error": True} if outcome.refused else {"args": outcome.value}) == answer
+
+
+@pytest.mark.parametrize("case", UNSAFE, ids=lambda case: case["id"])
+def test_the_three_options_lift_every_default_refusal(case):
+    if case["id"] != "near-damaged-and-clean-key":  # Its schema forbids the key.
+        assert (
+            coerce_args(case["args"], case["schema"], refuse=False, extra="allow", rules={"inferred": True}) is not None
+        )

@@ -89,7 +89,7 @@ def test_brackets_stand_for_every_entry_of_a_map_and_the_items_of_one_value():
         ({"extra": "drop"}, {"count": 1, "x": 1}, {"count": 1}),
         ({"fuzzy_enums": True}, {"mode": "SAFE"}, {"mode": "safe"}),
         ({"validate": False}, {"mode": "other"}, {"mode": "other"}),
-        ({"extra": "forbid"}, {"x": 1}, None),
+        ({"extra": "allow"}, {"x": 1}, {"x": 1}),
         ({"refuse": True}, {"note": "a</parameter>"}, None),
         ({"strict": {"count"}}, {"count": "1"}, None),
         ({"rules": {"inferred": False}}, {"note": 1}, None),
@@ -126,7 +126,9 @@ def test_a_path_into_a_recursive_schema_names_one_level():
     tree = obj(n="integer", next={"$ref": "#"})
     sent = {"n": "1", "next": {"n": "2", "next": {"n": "3"}}}
     assert problems(coerce_args, sent, tree, fields={"next.n": STRICT}) == [("next.n", "type")]
-    assert coerce_args({"next": {"x": 1}, "x": 1}, tree, fields={"next": {"extra": "drop"}}) == {"next": {}, "x": 1}
+    assert problems(coerce_args, {"next": {"x": 1}, "x": 1}, tree, fields={"next": {"extra": "drop"}}) == [
+        ("x", "unknown_key")
+    ]
 
 
 def test_fields_add_up_and_an_edit_is_noticed():
@@ -157,7 +159,7 @@ def test_a_default_for_a_nested_model_is_built_like_the_rest():
 @pytest.mark.parametrize("strict", [False, True])
 def test_a_dotted_rename_works_at_its_path_alone(rename, strict):
     schema, sent = obj(rows=array(ROW), other=ROW), {"rows": [{"sum": 1}], "other": {"sum": 2}}
-    result = coerce_args(sent, schema, rename=rename, strict=strict)
+    result = coerce_args(sent, schema, rename=rename, strict=strict, extra="allow")
     assert result == replay(sent, result.coercions) == {"rows": [{"amount": 1}], "other": {"sum": 2}}
 
 
@@ -287,7 +289,8 @@ def test_a_default_that_only_the_function_knows_does_not_replace_an_answer():
     box.add(share, schema=obj(to=obj(id="integer", notify=array("string")), access={"enum": ["read"]}, top="integer"))
     sent = '{"to": {"id": 1, "notify": ""}, "access": "None"}'
     assert [each.key for each in answer(box, "share", sent).error.problems] == ["to.notify", "access"]
-    assert answer(box, "share", '{"to": {"id": 1, "notify": null}, "top": "None"}').value == (["@team"], "write", 0)
+    assert answer(box, "share", '{"to": {"id": 1, "notify": null}}').error.problems[0].key == "to.notify"
+    assert answer(box, "share", '{"to": {"id": 1}, "top": "None"}').value == (["@team"], "write", 0)
 
 
 @pytest.mark.parametrize("rename", [{"lines[].sum": "amont"}, {"line[].sum": "amount"}])

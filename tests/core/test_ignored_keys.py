@@ -1,4 +1,4 @@
-"""A key that a nested model would ignore is refused if it was meant for a field, and recorded otherwise."""
+"""A key that a nested model would ignore is refused, unless the user's code reads it or an option allows it."""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -59,9 +59,10 @@ def tool_of(annotation, **options):
 
 @pytest.mark.parametrize("options", [{}, {"strict": True}, {"validate": False}])
 @pytest.mark.parametrize("annotation", [Filter, PlainFilter, Filter | None, Named | Filter, Tree, RootModel[Filter]])
-def test_a_near_key_is_refused_and_another_is_recorded(annotation, options):
+def test_any_key_is_refused_and_if_allowed_a_far_one_is_recorded(annotation, options):
+    assert ("filter.why", "unknown_key") in problems(tool_of(annotation, **options), {"older_than_days": 9, "why": ""})
     events = []
-    purge = tool_of(annotation, on_call=events.append, **options)
+    purge = tool_of(annotation, on_call=events.append, extra="allow", **options)
     error = refusal(purge, {"olderThanDays": 90})
     assert ("filter.olderThanDays", "unknown_key") in [(each.key, each.code) for each in error.problems]
     assert 'Did you mean "older_than_days"?' in error.feedback()
@@ -86,13 +87,17 @@ def test_a_near_key_is_refused_and_another_is_recorded(annotation, options):
     ],
 )
 def test_what_was_meant_for_a_model_is_not_lost_at_any_depth(annotation, sent, key):
-    assert problems(tool_of(annotation), sent) == [(key, "unknown_key")]
+    assert problems(tool_of(annotation, extra="allow"), sent) == [(key, "unknown_key")]
+    assert (key, "unknown_key") in problems(tool_of(annotation), sent)
 
 
-def test_strict_mode_does_not_drop_the_last_key():
-    assert tool_of(Filter)({"status": "old"}) == Filter()
-    assert problems(tool_of(Filter, strict=True), {"status": "old"}) == [("filter.status", "unknown_key")]
-    renaming = tool_of(Filter, strict=True, rename={"age": "older_than_days"}, on_call=(events := []).append)
+def test_strict_mode_does_not_drop_the_last_key_even_if_others_are_allowed():
+    assert tool_of(Filter, extra="allow")({"status": "old"}) == Filter()
+    assert problems(tool_of(Filter, strict=True, extra="allow"), {"status": "old"}) == [
+        ("filter.status", "unknown_key")
+    ]
+    events = []
+    renaming = tool_of(Filter, strict=True, extra="allow", rename={"age": "older_than_days"}, on_call=events.append)
     assert renaming({"age": 9, "status": "old"}) == Filter(older_than_days=9)
     assert [each.rule for each in events[0].coercions] == ["rename", "extra"]
 
@@ -107,15 +112,14 @@ def test_the_rules_get_their_turn_first():
     assert problems(coerce_value, {"olderThanDays": 9}, Filter) == [("olderThanDays", "unknown_key")]
 
 
-def test_aliases_and_hidden_fields_are_read_and_a_python_name_that_is_not_is_refused():
+def test_aliases_are_read_and_a_python_name_that_is_not_is_refused():
     class Aliased(BaseModel):
         age: int = Field(0, alias="olderThan")
         size: int = Field(0, validation_alias=AliasChoices("size", "bytes", AliasPath("limits", "size")))
-        trace: SkipJsonSchema[str] = ""
 
-    sent = {"olderThan": 1, "limits": {"size": 2}, "trace": "t"}
+    sent = {"olderThan": 1, "limits": {"size": 2}}
     assert coerce_value(sent, Aliased) == (Aliased.model_validate(sent), [])
-    assert coerce_value({"bytes": 2, "sizes": 3}, Aliased).value.size == 2
+    assert coerce_value({"bytes": 2}, Aliased).value.size == 2
     assert refusal(coerce_value, {"age": 1}, Aliased).problems[0].hint == 'Did you mean "olderThan"?'
 
 
@@ -137,12 +141,12 @@ def test_a_key_that_the_users_code_may_read_is_left_to_it():
     for annotation in (Open, Migrated, Constructed, RootModel[dict]):
         assert coerce_value(sent, annotation) == (annotation.model_validate(sent), [])
     assert coerce_value(sent, Entries) == (sent, [])
-    assert coerce_args(sent, Filter) == sent
+    assert coerce_args(sent, Filter, extra="allow") == coerce_args(sent, Migrated) == sent
     either = Annotated[Filter, Tag("age")] | Annotated[Named, Tag("name")]
     assert coerce_value({"by": "age"}, Annotated[either, Discriminator(lambda sent: sent["by"])]) == (Filter(), [])
 
 
-def test_a_key_of_another_member_of_a_tagged_union_is_recorded():
+def test_a_key_of_another_member_of_a_tagged_union_is_refused():
     class Cat(BaseModel):
         kind: Literal["cat"]
 
@@ -151,11 +155,11 @@ def test_a_key_of_another_member_of_a_tagged_union_is_recorded():
         barks: bool = False
 
     pet = Annotated[Cat | Dog, Field(discriminator="kind")]
-    assert [each.key for each in coerce_value({"kind": "cat", "barks": True}, pet).coercions] == ["barks"]
+    assert problems(coerce_value, {"kind": "cat", "barks": True}, pet) == [("barks", "unknown_key")]
     assert problems(coerce_value, {"kind": "dog", "bark": True}, pet) == [("bark", "unknown_key")]
 
 
-def test_a_near_key_that_a_validator_hands_on_untouched_is_refused():
+def test_a_key_that_a_validator_hands_on_untouched_is_refused():
     class Logged(Filter):
         @model_validator(mode="before")
         @classmethod
@@ -163,7 +167,8 @@ def test_a_near_key_that_a_validator_hands_on_untouched_is_refused():
             return sent
 
     assert problems(tool_of(Logged), {"olderThanDays": 9}) == [("filter.olderThanDays", "unknown_key")]
-    assert tool_of(Logged)({"older_than_days": 9, "why": "tidy"}) == Logged(older_than_days=9)
+    assert problems(tool_of(Logged), {"older_than_days": 9, "why": "tidy"}) == [("filter.why", "unknown_key")]
+    assert problems(coerce_args, {"age": 9}, Logged) == [("age", "unknown_key")]
 
 
 def migrating(migrate, **config):
@@ -185,12 +190,19 @@ MIGRATIONS = {
 }
 
 
-@pytest.mark.parametrize("options", [{}, {"extra": "drop"}, {"extra": "drop", "strict": True}])
+@pytest.mark.parametrize("options", [{"extra": "allow"}, {"extra": "drop"}, {"extra": "drop", "strict": True}])
 @pytest.mark.parametrize("migrate", MIGRATIONS.values(), ids=MIGRATIONS)
 def test_only_a_key_that_no_validator_reads_is_dropped(migrate, options):
     result = coerce_value([{"age": 90, "why": "tidy"}, {"age": 7}], list[migrating(migrate)], **options)
     assert [each.older_than_days for each in result.value] == [90, 7]
     assert [(each.key, each.rule) for each in result.coercions] == [("[0].why", "extra")]
+
+
+@pytest.mark.parametrize("migrate", MIGRATIONS.values(), ids=MIGRATIONS)
+def test_only_a_key_that_no_validator_reads_is_refused(migrate):
+    rows = list[migrating(migrate)]
+    assert coerce_value([{"age": 90}], rows).value[0].older_than_days == 90
+    assert problems(coerce_value, [{"age": 90, "why": "tidy"}, {"age": 7}], rows) == [("[0].why", "unknown_key")]
 
 
 @pytest.mark.parametrize("extra", ["allow", "forbid"])
@@ -219,4 +231,57 @@ class Checked(TypedDict, total=False):
 @pytest.mark.parametrize("annotation", [list[Checked], tuple[Entries, ...]])
 def test_a_typed_dict_that_cannot_keep_a_key_is_treated_as_a_model(annotation):
     assert problems(tool_of(annotation), [{"olderThanDays": 9}]) == [("filter[0].olderThanDays", "unknown_key")]
-    assert [each.key for each in coerce_value([{"why": "tidy"}], annotation).coercions] == ["[0].why"]
+    assert problems(coerce_value, [{"why": "tidy"}], annotation) == [("[0].why", "unknown_key")]
+
+
+class Order(BaseModel):
+    item: str
+    is_paid: SkipJsonSchema[bool] = False
+
+
+class OpenOrder(Order):
+    model_config = ConfigDict(extra="allow")
+
+
+class AliasedOrder(BaseModel):
+    item: str
+    paid: SkipJsonSchema[bool] = Field(False, validation_alias=AliasChoices("paid", "is_paid"))
+
+
+class NestedOrder(Order):
+    parts: list["NestedOrder"] = []
+
+
+class TidiedOrder(Order):
+    @model_validator(mode="before")
+    @classmethod
+    def tidy(cls, sent):
+        return {**sent, "is_paid": bool(sent.get("is_paid")) or sent["item"] == "gift"}
+
+
+@dataclass
+class PlainOrder:
+    item: str
+    is_paid: SkipJsonSchema[bool] = False
+
+
+class OrderEntries(TypedDict, total=False):
+    item: str
+    is_paid: SkipJsonSchema[bool]
+
+
+@pytest.mark.parametrize("options", [{}, {"extra": "allow", "refuse": False}, {"validate": False}, {"strict": True}])
+@pytest.mark.parametrize(
+    "order", [Order, OpenOrder, AliasedOrder, NestedOrder, TidiedOrder, PlainOrder, OrderEntries, Order | Named | None]
+)
+def test_a_hidden_field_cannot_be_sent(order, options):
+    place = tool_of(list[order], **options)
+    assert place([{"item": "a"}])
+    assert problems(place, [{"item": "a", "is_paid": 1}]) == [("filter[0].is_paid", "unknown_key")]
+    assert "is_paid" not in refusal(tool_of(order, extra="forbid"), {"item": "a", "isPaid": True}).feedback()
+
+
+def test_the_program_may_still_fill_a_hidden_field():
+    assert tool_of(Order)(Order(item="a", is_paid=True)).is_paid
+    assert tool_of(TidiedOrder)({"item": "gift"}).is_paid
+    assert not tool_of(Order, extra="drop")({"item": "a", "is_paid": True}).is_paid

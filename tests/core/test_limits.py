@@ -229,4 +229,4 @@ def test_more_unknown_keys_than_can_be_listed():
 def test_layers_of_encoding_and_of_envelopes_are_bounded():
     assert problems(coerce_args, nested(4, {"a": 1}, json.dumps), obj(a="integer")) == [("", "type")]
     wrapped = nested(500, {"a": 1}, lambda inner: {"args": inner})
-    assert problems(coerce_args, wrapped, obj(["a"], a="integer")) == [("a", "missing")]
+    assert problems(coerce_args, wrapped, obj(["a"], a="integer")) == [("a", "missing"), ("args", "envelope")]

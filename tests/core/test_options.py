@@ -27,16 +27,17 @@ def test_rename_works_at_every_depth(key):
 
 def test_rename_never_overwrites_or_guesses():
     both = {"rateLimit": 1, "rate_limit": 2}
-    assert coerce_args(both, TOOL, rename=True) == both == coerce_args(both, TOOL, rename={"rateLimit": "rate_limit"})
+    for rename in (True, {"rateLimit": "rate_limit"}):
+        assert coerce_args(both, TOOL, rename=rename, extra="allow") == both
     refusal(coerce_args, {"rateLimit": 1, "RATE_LIMIT": 2}, TOOL, rename=True)
-    assert coerce_args({"AB": 1}, obj(a_b="integer", aB="integer"), rename=True) == {"AB": 1}
+    refusal(coerce_args, {"AB": 1}, obj(a_b="integer", aB="integer"), rename=True)
 
 
 def test_strict_keeps_only_the_options_that_guess_nothing():
     everything = {"rename": True, "fuzzy_enums": True, "rules": {"stringify": True}}
     for strict in (True, {"rate_limit", "mode"}):
         found = problems(coerce_args, {"rateLimit": 1, "mode": "SAFE"}, TOOL, strict=strict, **everything)
-        assert found == [("mode", "enum"), ("rate_limit", "missing")]
+        assert found == [("mode", "enum"), ("rate_limit", "missing"), ("rateLimit", "near_key")]
     result = coerce_args({"input": 1}, TOOL, strict=True, rename={"input": "rate_limit"}, defaults={"mode": "safe"})
     assert result == {"rate_limit": 1, "mode": "safe"}
 

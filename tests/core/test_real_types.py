@@ -201,7 +201,7 @@ def test_a_discriminated_union():
 @pytest.mark.parametrize(
     ("target", "sent", "meant"),
     [
-        (Line, {"x": "1", "due": "2030-01-02", "qty": "2"}, {"x": "1", "due": date(2030, 1, 2), "qty": 2}),
+        (Line, {"due": "2030-01-02", "qty": "2"}, {"due": date(2030, 1, 2), "qty": 2}),
         (Line, {"qty": 1, "parts": '[{"qty": "2"}]'}, {"qty": 1, "parts": [Line(qty=2)]}),
         (Span, {"start": "1"}, {"start": 1}),
         (Filter, {"ratio": "1"}, {"ratio": 1.0}),
@@ -333,7 +333,7 @@ def test_a_model_with_a_default_tag_or_no_fields_does_not_swallow_a_siblings_key
         assert tool_for(union)({"days": "7"}) == tool_for(union)({"days": 7}) == Soft(days=7)
         assert problems(tool_for(union), {"days": True}) == [("value.days", "type")]
         assert problems(tool_for(union, strict=True), {"days": "7"}) == [("value.days", "type")]
-    assert tool_for(Hard | Soft)({"kind": "hard", "days": 7}) == Hard()
+    assert problems(tool_for(Hard | Soft), {"kind": "hard", "days": 7}) == [("value.days", "unknown_key")]
     assert "choose between" in str(refusal(tool_for(ById | ByName, validate=False), {"id": 5, "name": "a"}))
     assert problems(tool_for(Annotated[Hard | Soft, Field(discriminator="kind")]), {}) == [("value.kind", "missing")]
 

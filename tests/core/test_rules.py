@@ -60,7 +60,8 @@ CONVERTED = {
             for text in [
                 *[
                     "EUR,USD",
-                    "Smith,John",
+                    "AAPL,MSFT",
+                    "Main.java,README.md",
                     "/srv/a,/srv/b.txt",
                     "./a,../b",
                     "src/app.py,setup.py",
@@ -216,7 +217,7 @@ def test_valid_input_is_never_changed(schema, sent):
 
 @pytest.mark.parametrize("sent", [None, "null", "None", ""])
 def test_omit_null_drops_an_optional_key_only(sent):
-    result = coerce_args({"a": sent, "b": 1}, obj(a="integer"))
+    result = coerce_args({"a": sent, "b": 1}, obj(a="integer", b="integer"))
     assert result == {"b": 1}
     (record,) = result.coercions
     assert (record.rule, record.original, record.coerced, record.to_type) == ("omit_null", sent, ABSENT, "absent")
@@ -233,10 +234,10 @@ def test_omit_null_drops_an_optional_key_only(sent):
         ({"enum": ["read", "write"]}, [None, "null", "", "None"], ["none", "NONE"]),
         ({"type": "boolean", "default": True}, [None, "null", ""], ["none", "None"]),
         *[({"type": "integer", "default": each}, [None, "none", "None", ""], []) for each in (0, None)],
-        ({**WORDS, "default": ["@team"]}, [None], ["none", "None", "null", "", " "]),
+        ({**WORDS, "default": ["@team"]}, [], [None, "none", "None", "null", "", " "]),
         ({**WORDS, "default": []}, [None, "none", "null", ""], ["N/A"]),
-        ({"type": "object", "default": {"retry": 1}}, [None], ["null", ""]),
-        ({"$ref": "#/$defs/team"}, [None], [""]),
+        ({"type": "object", "default": {"retry": 1}}, [], [None, "null", ""]),
+        ({"$ref": "#/$defs/team"}, [], [None, ""]),
         ({"$ref": "#/$defs/team", "default": []}, [""], []),
     ],
 )

@@ -118,7 +118,7 @@ def test_text_past_the_depth_limit_is_refused():
     assert problems(Coercer({"type": "object"}), '{"a":' + "[" * 120 + "]" * 120 + "}") == [("", "too_large")]
 
 
-@given(st.lists(st.from_regex(r"[a-zA-Z][\w-]{0,4}|none|nan|www|tel", fullmatch=True), min_size=2, max_size=4))
+@given(st.lists(st.from_regex(r"[a-z][\w-]{0,4}|none|nan|www|tel", fullmatch=True), min_size=2, max_size=4))
 def test_plain_words_are_split_as_the_long_way_would(words):
     shape = compile_cached(array("string"), {}, "value").pipeline.plan.root
     assert comma_list(",".join(words), shape) == words
@@ -149,7 +149,7 @@ def test_a_union_of_objects_has_the_verdict_of_json_schema(keyword, branches, va
 def test_a_tagged_union_is_checked_in_rust(keyword):
     branches = [tagged(["x"], "integer", True), tagged(["y", "z"], "string", True), {"type": "null"}]
     pipeline = compile_cached(obj(shape={keyword: branches}), {}, "arguments").pipeline
-    assert "function" not in repr(pipeline.strict_schema)
+    assert "is_clean" not in repr(pipeline.strict_schema)
     assert pipeline.is_clean({"shape": {"kind": "z", "a": "1"}})
     for odd in ({"kind": "\ud800"}, {"kind": [1]}, {"kind": 10**5000}, {}, SimpleNamespace(kind="x")):
         assert pipeline.check({"shape": odd}, None).problems

@@ -115,19 +115,19 @@ UNSUSPICIOUS = [
 
 @pytest.mark.parametrize(("schema", "sent", "key", "code"), SUSPICIOUS)
 def test_suspicious_input_is_kept_with_a_warning_unless_that_is_refused(schema, sent, key, code):
-    result = coerce_args(sent, schema, refuse={"format" if code == "markup" else "markup"})
+    result = coerce_args(sent, schema, refuse=False)
     assert result == sent
     assert [(each.key, each.code) for each in result.warnings] == [(key, code)]
     assert str(result.warnings[0]).startswith(key + ": ")
     for options in ({"refuse": True}, {"refuse": {code}, "strict": True}, {"refuse": [code], "validate": False}):
-        (problem,) = refusal(coerce_args, sent, schema, **options).problems
+        (problem,) = refusal(coerce_args, sent, schema, extra="allow", **options).problems
         assert (problem.key, problem.code) == (key, code)
         assert problem.hint
 
 
 @pytest.mark.parametrize(("schema", "sent"), UNSUSPICIOUS)
 def test_a_near_miss_raises_no_alarm(schema, sent):
-    result = coerce_args(sent, schema, refuse=True)
+    result = coerce_args(sent, schema, refuse=True, extra="allow")
     assert (result, result.warnings) == (sent, [])
 
 
@@ -162,7 +162,9 @@ def test_a_missing_argument_is_traced_to_the_text_that_swallowed_it():
 
 def test_a_warning_shows_nothing_of_a_secret():
     schema, sent = obj(a={"type": "string", "writeOnly": True}), {"a": "\bhunter<|two|>"}
-    shown = refusal(coerce_args, sent, schema, refuse=True).feedback() + str(coerce_args(sent, schema).warnings)
+    shown = refusal(coerce_args, sent, schema, refuse=True).feedback() + str(
+        coerce_args(sent, schema, refuse=False).warnings
+    )
     assert "(not shown)" in shown
     assert not any(part in shown for part in ("hunter", "two", "\\b"))
 
@@ -178,7 +180,8 @@ def test_a_real_type_judges_its_own_format_and_an_alias_counts_as_sent():
 def test_a_slip_is_found_among_thousands_of_keys():
     schema = obj(dry_run="boolean", **{f"field_{index}": "integer" for index in range(3000)})
     sent = {**{f"k{index}": 1 for index in range(3000)}, "fry_run": True, "dry_rum": True}
-    assert [each.key for each in coerce_args(sent, schema).warnings] == ["fry_run", "dry_rum"]
+    assert [each.key for each in coerce_args(sent, schema, extra="allow").warnings] == ["fry_run", "dry_rum"]
+    assert len(refusal(coerce_args, sent, schema).problems) == 3002
 
 
 def test_no_recorded_call_that_was_correct_gets_a_warning():

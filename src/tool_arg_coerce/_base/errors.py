@@ -32,7 +32,7 @@ class CoercionError(ValueError):
 
 
 class ToolError(Exception):
-    """Raise this in a toolbox's tool to tell the model why it failed. Of any other exception it hears only the class."""
+    """Raise this in a toolbox's tool to tell the model why it failed. Of other exceptions it hears only the class."""
 
 
 class SchemaError(Exception):

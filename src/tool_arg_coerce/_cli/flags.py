@@ -14,6 +14,7 @@ from .._options import Options, check_options
 from .console import CommandError
 
 _ALL_WARNINGS = "all"
+_NO_WARNINGS = "none"
 
 _EXAMPLES = """\
 examples:
@@ -68,7 +69,7 @@ _PROXY_EXAMPLES = """\
 examples:
   tool-arg-coerce proxy -- npx -y @modelcontextprotocol/server-memory
   tool-arg-coerce proxy --strict git_reset --strict git_commit -- uvx mcp-server-git
-  tool-arg-coerce proxy --disable inferred --refuse markup,escape -- python server.py
+  tool-arg-coerce proxy --disable inferred --refuse format,null_word -- python server.py
   tool-arg-coerce proxy --observe --log calls.jsonl -- python server.py
 
 A call to a strict tool is also refused when it cannot be checked.
@@ -96,11 +97,15 @@ def parse_flags(argv: Sequence[str]) -> argparse.Namespace:
 def coercion_options(flags: argparse.Namespace) -> Options:
     """The options for every tool. Raises CommandError for an unknown rule or warning code."""
     codes = {code.strip() for listed in flags.refuse for code in listed.split(",")}
-    options: Options = {
-        "rules": dict.fromkeys(flags.enable, True) | dict.fromkeys(flags.disable, False),
-        "refuse": (codes - {_ALL_WARNINGS}) | WARNING_CODES if _ALL_WARNINGS in codes else codes,
-        "extra": flags.extra,
-    }
+    options: Options = {"rules": dict.fromkeys(flags.enable, True) | dict.fromkeys(flags.disable, False)}
+    if _NO_WARNINGS in codes and len(codes) > 1:
+        raise CommandError(f"--refuse {_NO_WARNINGS} cannot be given with another --refuse")
+    if _NO_WARNINGS in codes:
+        options["refuse"] = False
+    elif codes:
+        options["refuse"] = (codes - {_ALL_WARNINGS}) | WARNING_CODES if _ALL_WARNINGS in codes else codes
+    if flags.extra:
+        options["extra"] = flags.extra
     try:
         check_options(options)
     except ValueError as error:
@@ -162,10 +167,12 @@ def _add_coercion_flags(parser: argparse.ArgumentParser) -> None:
     """The flags that `check` and the proxy share, so that they can be tried on recorded calls."""
     add = parser.add_argument_group("coercion options").add_argument
     add("--strict", **_repeatable("TOOL", "convert nothing for this tool"))
-    add("--enable", **_repeatable("RULE", "switch a rule on, such as rename or fuzzy_enums"))
+    add("--enable", **_repeatable("RULE", "switch a rule on, such as rename, or inferred for destructive tools too"))
     add("--disable", **_repeatable("RULE", "switch a rule off, such as comma_list, or inferred for all that infer"))
-    add("--extra", choices=("allow", "drop", "forbid"), default="allow", help="what to do with undeclared keys")
-    refuse = f"refuse a call that gets a warning: any, or one of these codes: {', '.join(sorted(WARNING_CODES))}"
+    extra = "what to do with undeclared keys (default: refuse those that would be lost)"
+    add("--extra", choices=("allow", "drop", "forbid"), help=extra)
+    codes = ", ".join(sorted(WARNING_CODES))
+    refuse = f"also refuse a call that gets a warning: any, or one of {codes}. With none, refuse no valid call"
     add("--refuse", **_repeatable("CODE,...", refuse), nargs="?", const=_ALL_WARNINGS)
 
 
@@ -175,7 +182,7 @@ def _repeatable(metavar: str, summary: str) -> dict[str, Any]:
 
 def _are_codes(word: str) -> bool:
     """Whether the word after `--refuse` is its value. One that is no file or command is, so that a typo is reported."""
-    if word in WARNING_CODES or word == _ALL_WARNINGS:
+    if word in WARNING_CODES or word in (_ALL_WARNINGS, _NO_WARNINGS):
         return True
     return bool(re.fullmatch(r"[a-z][a-z_, -]*", word)) and not (os.path.exists(word) or shutil.which(word))
 

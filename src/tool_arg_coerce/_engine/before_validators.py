@@ -55,7 +55,7 @@ def check_with_validators(run: Run, plan: Plan, judge: Callable[[Run], None], bu
 
     outcome = conversions.drop_unread_keys(conversions.make_needed())
     last = Run(outcome.reached, run.tool)
-    last.excuses = outcome.excuses
+    last.excuses, last.is_as_sent = outcome.excuses, False
     judge(last)
     records = [*earlier, *outcome.all_records(last.records)]
     problems = [each for each in last.problems if not outcome.is_validators_own(each.path)]

@@ -6,10 +6,12 @@ from collections.abc import Callable, Hashable, Mapping
 from typing import Any, NamedTuple
 
 from .._base.limits import DEPTH_LIMIT, MAX_SCHEMA_DEPTH, TooDeep
+from .._options import check_options
 from .._rules.table import Rule
 from .._schema.builder import build_tree
 from .._schema.targets import (
     Blueprint,
+    Hints,
     Purpose,
     as_data,
     copy_schema,
@@ -19,7 +21,6 @@ from .._schema.targets import (
     without_sdk_class,
 )
 from .pipeline import Pipeline
-from .settings import settings_of
 
 MAX_ENTRIES = 512
 
@@ -110,8 +111,8 @@ def compile_cached(target: Any, options: Mapping[str, Any], purpose: Purpose, is
         options_copy = snapshot(options, exact=True)
     except TooDeep:
         raise ValueError(f"An option must have {DEPTH_LIMIT}") from None
-    settings = settings_of(options)
-    pipeline = Pipeline(read_target(target, purpose, settings.validate), settings, purpose, is_hosted)
+    check_options(options)
+    pipeline = Pipeline(read_target(target, purpose, options.get("validate", True)), options, purpose, is_hosted)
     entry = Entry(snapshot(target) if isinstance(target, Mapping) else _Weakly(target), options_copy, pipeline)
     _entries[key] = (entry, *_entries.pop(key, ()))[:MAX_ENTRIES]
     present = _entries.copy()
@@ -130,19 +131,18 @@ def read_target(target: Any, purpose: Purpose, validate: bool = True) -> Bluepri
         from .._python.blueprints import read_python_target
 
         return read_python_target(target, purpose, validate)
-    name = None
-    if definition := read_definition(data):
-        name, data = definition
-    if purpose == "value" and name is None:
-        data = {"type": data} if isinstance(data, str) else data
-    elif isinstance(data, dict) and is_flat_map(data):
+    name, data, hints = read_definition(data) or (None, data, Hints())
+    is_flat = (purpose != "value" or name is not None) and isinstance(data, dict) and is_flat_map(data)
+    if is_flat:
         schemas = {key: flat_entry(key, entry) for key, entry in data.items()}
         if None in schemas.values():
             from .._python.blueprints import read_flat_map
 
-            return read_flat_map(data, schemas)._replace(name=name)
+            return read_flat_map(data, schemas)._replace(name=name, hints=hints)
         data = {"type": "object", "properties": schemas}
-    return Blueprint(build_tree(data), lambda: copy_schema(data), name)
+    elif purpose == "value" and isinstance(data, str):
+        data = {"type": data}
+    return Blueprint(build_tree(data), lambda: copy_schema(data), name, hints=hints, passes_keys_on=is_flat)
 
 
 def _outline(target: Any) -> Hashable:

@@ -1,7 +1,6 @@
 """A target and its options, compiled into pydantic adapters."""
 
 from collections.abc import Callable, Mapping
-from itertools import islice
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -10,7 +9,7 @@ from pydantic_core import CoreSchema, core_schema
 from .._base import wording
 from .._base.errors import CoercionError
 from .._base.lazy import lazy
-from .._base.limits import DEPTH_LIMIT, MAX_PROBLEMS, MAX_TEXT_LENGTH, TEXT_LIMIT, TooDeep
+from .._base.limits import DEPTH_LIMIT, MAX_TEXT_LENGTH, TEXT_LIMIT, TooDeep
 from .._base.records import CoercionWarning, Problem, Verdict
 from .._base.results import CoercionResult
 from .._base.values import ABSENT, kind_of, plain_copy, with_plain_floats
@@ -21,11 +20,11 @@ from .._schema.targets import Blueprint, Purpose
 from .plain_json import read_plain_object
 from .problems import rule_failure, word_faults
 from .quick_pass import quick_pass_for
-from .settings import Settings
+from .settings import settings_of
 from .shapes.base import Assembler
 from .shapes.plan import Plan
 from .shapes.run import Fault, Faults, RuleFailed, Run
-from .warnings import Suspicion, find_suspicions
+from .warnings import find_refusals, find_warnings
 
 
 class Pipeline:
@@ -35,15 +34,19 @@ class Pipeline:
     give the reasons, and have the last word, since the core schema also says no to some valid values.
     """
 
-    def __init__(self, blueprint: Blueprint, settings: Settings, purpose: Purpose, is_hosted: bool = False) -> None:
+    def __init__(self, blueprint: Blueprint, options: Mapping[str, Any], purpose: Purpose, is_hosted: bool) -> None:
         self.blueprint = blueprint
-        self.plan = Plan(blueprint, settings, purpose, is_hosted)
+        self.plan = Plan(blueprint, settings_of(options, blueprint.hints), purpose, is_hosted)
         self._root, self._build = self.plan.root, blueprint.build
         self._takes_text = purpose != "value"
         self.strict_schema = Assembler().schema_for(self._root)
         if self.plan.refuses:
             self.strict_schema = self._refusing_warnings(self.strict_schema)
-        self.is_clean = compile_test(self.strict_schema)
+        if purpose == "value":
+            self.is_clean = compile_test(self.strict_schema)
+        else:
+            self.clean_part = _compile_clean_part(self.strict_schema)
+            self.is_clean = _as_test(self.clean_part)
         # Converts a copy of the arguments in place, and says whether that made them clean. Compiled when first needed.
         self.quick_pass: Callable[[CoercionResult], bool] = self._compile_quick_pass
 
@@ -72,7 +75,9 @@ class Pipeline:
             if self._has_validators:
                 from .before_validators import check_with_validators
 
-                return check_with_validators(run, self.plan, self._judge, self.build, for_host)
+                return _refusing_unread_keys(
+                    check_with_validators(run, self.plan, self._judge, self.build, for_host), run
+                )
             self._judge(run)
         except (TooDeep, RecursionError):
             run.problems = [wording.too_large((), DEPTH_LIMIT)]
@@ -96,19 +101,14 @@ class Pipeline:
 
     def warnings(self, value: Any) -> list[CoercionWarning]:
         """What looks like a mistake in the value of a verdict, whether or not that was refused."""
-        return [each.as_warning() for each in find_suspicions(self._root, value)]
-
-    def _refused_warnings(self, value: Any) -> list[Suspicion]:
-        if not self.plan.refuses:
-            return []
-        return list(islice((each for each in find_suspicions(self._root, value) if each.is_refused), MAX_PROBLEMS))
+        return find_warnings(self._root, value)
 
     def _refusing_warnings(self, schema: CoreSchema) -> CoreSchema:
         """The schema, also saying no to what `refuse` names. Every short cut tests with it, so none can miss these."""
         is_valid = compile_test(schema)
 
         def validate(value: Any) -> Any:
-            if not is_valid(value) or self._refused_warnings(value):
+            if not is_valid(value) or find_refusals(self._root, value):
                 raise ValueError
             return value
 
@@ -145,9 +145,9 @@ class Pipeline:
         if not faults and not run.waived and not self._root.accepts(run.value, run, 0):
             faults.append(Fault((), "constraint", self._root, run.value, wording.FITS_SCHEMA))
         problems = word_faults(faults, run.tool)
-        if refused := self._refused_warnings(run.value):
+        if run.is_as_sent and (refused := find_refusals(self._root, run.value, run.records)):
             faulty = {problem.path for problem in problems}
-            problems += [each.as_problem() for each in refused if each.path not in faulty]
+            problems += [each.as_problem(index) for index, each in enumerate(refused) if each.path not in faulty]
         return problems
 
     def _read_arguments(self, run: Run) -> None:
@@ -189,6 +189,16 @@ class Pipeline:
         return value[0] if root.allows("only_item", run) and not is_foreign else ABSENT
 
 
+def _refusing_unread_keys(verdict: Verdict, run: Run) -> Verdict:
+    """A key that the trials have dropped is one that no validator reads, and that its model would ignore."""
+    unread = {each.path for each in verdict.records if each.rule == "extra"} & run.unread_keys.keys()
+    if unread:
+        faults = [fault for path, fault in run.unread_keys.items() if path in unread]
+        verdict.problems = [*verdict.problems, *word_faults(faults, run.tool)]
+        verdict.raw_records = [each for each in verdict.records if each.path not in unread]
+    return verdict
+
+
 def _decode(data: bytes | bytearray | memoryview) -> str:
     if len(data) > MAX_TEXT_LENGTH:
         raise ReadError("too_large", TEXT_LIMIT, MAX_TEXT_LENGTH)
@@ -199,12 +209,32 @@ def _decode(data: bytes | bytearray | memoryview) -> str:
         raise ReadError(code, "invalid UTF-8", error.start) from None
 
 
+def _compile_clean_part(schema: CoreSchema) -> Callable[[Any], Any]:
+    """Gives None for arguments that are not clean, and a shorter dict for those that have an undeclared key.
+
+    To compare the lengths takes a sixth of the time that pydantic needs to forbid such keys.
+    """
+    if schema["type"] == "typed-dict" and schema["extra_behavior"] == "forbid":
+        schema = {**schema, "extra_behavior": "ignore"}
+    or_none = core_schema.with_default_schema(schema, default=None, on_error="default")
+    validate: Callable[[Any], Any] = _validator(or_none).validate_python
+    return validate
+
+
+def _as_test(clean_part: Callable[[Any], Any]) -> Callable[[Any], bool]:
+    return lambda arguments: (part := clean_part(arguments)) is not None and len(part) == len(arguments)
+
+
 def compile_test(schema: CoreSchema) -> Callable[[Any], bool]:
     """The yes or no of a `TypeAdapter` made from a core schema."""
+    test: Callable[[Any], bool] = _validator(schema).isinstance_python
+    return test
 
+
+def _validator(schema: CoreSchema) -> Any:
     class Compiled:
         @classmethod
         def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> CoreSchema:
             return schema
 
-    return TypeAdapter(Compiled).validator.isinstance_python
+    return TypeAdapter(Compiled).validator

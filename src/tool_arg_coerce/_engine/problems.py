@@ -6,6 +6,7 @@ from typing import Any
 
 from .._base import wording
 from .._base.display import is_named
+from .._base.errors import ToolError
 from .._base.limits import MAX_PROBLEMS, NUMBER_LIMIT, PROBLEM_LIMIT
 from .._base.records import Problem
 from .._base.spelling import suggestions
@@ -15,7 +16,7 @@ from .._rules.commas import as_one_number, split_commas
 from .._rules.containers import decode_container, without_fence
 from .._rules.leaks import swallowed_argument
 from .._rules.literal import ReadError
-from .._rules.scalars import DOTTED_THOUSANDS, is_null_word, is_overlong_number, is_placeholder
+from .._rules.scalars import DOTTED_THOUSANDS, is_null_word, is_overlong_number, is_placeholder, may_be_rounded
 from .._schema.constraints import Constraint
 from .._schema.nodes import Choice, Node
 from .shapes.arrays import Array
@@ -25,7 +26,7 @@ from .shapes.run import Fault
 from .shapes.single import Single
 
 # Only this many problems get a hint that takes work to find. A message has room for far fewer.
-_WORKED_HINTS = 50
+WORKED_HINTS = 50
 
 
 def word_faults(faults: Sequence[Fault], tool: str | None) -> list[Problem]:
@@ -33,9 +34,9 @@ def word_faults(faults: Sequence[Fault], tool: str | None) -> list[Problem]:
     said: dict[tuple[object, ...], tuple[str, str]] = {}
     problems = []
     for index, fault in enumerate(islice(faults, MAX_PROBLEMS)):
-        thorough = index < _WORKED_HINTS
+        thorough = index < WORKED_HINTS
         if fault.code in ("missing", "unknown_key") and not isinstance(fault.detail, Choice):
-            problems.append(_key_problem(fault, thorough))
+            problems.append(key_problem(fault, thorough))
             continue
         name = fault.path[-1] if fault.path and is_named(fault.path[-1]) else None
         key = fault.shape, fault.code, id(fault.detail), name
@@ -48,7 +49,7 @@ def word_faults(faults: Sequence[Fault], tool: str | None) -> list[Problem]:
     return problems
 
 
-def _key_problem(fault: Fault, thorough: bool) -> Problem:
+def key_problem(fault: Fault, thorough: bool) -> Problem:
     shape, key = fault.shape, fault.path[-1]
     assert isinstance(shape, Object)
     if fault.code == "missing":
@@ -97,7 +98,9 @@ def _expected(fault: Fault) -> str:
 
 
 def _value_problem(fault: Fault, expected: str, schema_hint: str, tool: str | None, thorough: bool) -> Problem:
-    path, code, shape, value, _ = fault
+    path, code, shape, value = fault[:4]
+    if fault.is_optional:
+        return Problem(path, code, expected, "null", wording.null_hint("array" in shape.kinds))
     if code == "type" and isinstance(value, str) and thorough:
         if not NUMBER_KINDS.isdisjoint(shape.kinds) and is_overlong_number(value):
             return wording.too_large(path, NUMBER_LIMIT)
@@ -113,7 +116,7 @@ def _value_problem(fault: Fault, expected: str, schema_hint: str, tool: str | No
 
 def _schema_hint(fault: Fault, expected: str) -> str:
     """What the schema wants, whatever was sent."""
-    path, code, shape, _, detail = fault
+    path, code, shape, _, detail, _ = fault
     if code == "missing" or isinstance(detail, Choice):
         return wording.send_hint(expected)
     branch = shape.sole_branch
@@ -145,13 +148,15 @@ def _allowed_keys(shape: Object) -> list[str]:
 
 
 def _worked_hint(fault: Fault, tool: str | None) -> str | None:
-    _, code, shape, value, detail = fault
+    _, code, shape, value, detail, _ = fault
     if code == "ambiguous":
         return wording.readings_hint(detail)
     if (meant := _lax_reading(fault, tool)) is not ABSENT:
         return wording.resend_hint(fault.path, value, meant)
     if code == "type" and is_whole_float(value) and "integer" in shape.kinds:
         return wording.LOST_DIGITS_HINT
+    if code == "type" and type(value) is int and "string" in shape.kinds and may_be_rounded(value):
+        return wording.ROUNDED_HINT
     if isinstance(value, str) and "integer" in shape.kinds and DOTTED_THOUSANDS.fullmatch(value):
         return wording.readings_hint([int(value.replace(".000", "")), int(value.replace(".", ""))])
     if isinstance(value, str) and "array" in shape.kinds and (is_null_word(value) or is_placeholder(value)):
@@ -184,9 +189,9 @@ def _list_readings(shape: Shape, text: str) -> list[Any]:
 
 
 def rule_failure(fault: Fault) -> Problem:
-    """A refusal by a user's rule, in the words of its error, unless those could quote a secret."""
+    """A refusal by a user's rule, in the words of its error if those are meant for the model and quote no secret."""
     error, secret = fault.detail, fault.shape.secret
-    reason = str(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
+    reason = str(error) if isinstance(error, ValueError | ToolError) else f"It caused a {type(error).__name__}"
     problem = wording.rejected(
         fault.path, wording.describe_value(fault.value, secret), wording.REJECTED_SECRET if secret else reason
     )

@@ -13,6 +13,7 @@ from .._base.display import EACH, Path
 from .._base.values import KIND_ORDER, plain_copy
 from .._options import check_options, field_options, merge_options, readings_of_rename, refused_codes, strict_names
 from .._rules.table import RULES, SPELLED, Row, Rule, table_with
+from .._schema.targets import Hints
 
 # The rules that produce one kind, by the kind that they start from.
 RulesByKind = dict[str, tuple[Row, ...]]
@@ -27,7 +28,9 @@ class Override:
 
     def __init__(self, options: Mapping[str, Any], renames: Mapping[str, str] | None = None) -> None:
         self.inherited = {key: each for key, each in options.items() if key != "fields"}
-        self.inherited.update(strict=options.get("strict") is True, refuse=refused_codes(options))
+        self.inherited["strict"] = options.get("strict") is True
+        if options.get("refuse", False) is not False:
+            self.inherited["refuse"] = refused_codes(options)
         self.inherited["rules"] = dict(options.get("rules", {}))
         # These two are for the keys of the object at this place, and are not inherited.
         self.renames = dict(renames or {})
@@ -65,6 +68,9 @@ class Settings:
         self.validate: bool = options.get("validate", True)
         self.extra: str = options.get("extra", "allow")
         self.refuse = refused_codes(options)
+        # What is refused with no option: text that is certainly damaged, and keys that would be lost.
+        self.guards_text = options.get("refuse") is not False
+        self.guards_keys = self.guards_text and "extra" not in options
         self.names_items = any(path[0] == EACH for path, _ in self._below)
         self.named_keys = [path[0] for path, _ in self._below if isinstance(path[0], str)]
 
@@ -80,6 +86,8 @@ class Settings:
         self.defaults = None if isinstance(defaults, bool) else given[-1] if given else {}
 
         by_name = dict(options["rules"])
+        # A rule that is asked for, by name or as `inferred`, also converts the cases that it would leave as doubtful.
+        self.asked_rules = frozenset(name for name in RULES if by_name.get(name, by_name.get("inferred")))
         infers = by_name.pop("inferred", True)
         switches: dict[str | Rule, bool] = {
             **{name: row.default and (infers or row.rank == SPELLED) for name, row in RULES.items()},
@@ -132,7 +140,8 @@ def touches_valid_input(options: Mapping[str, Any]) -> bool:
     return options.get("extra", "allow") != "allow" or any(is_on)
 
 
-def settings_of(options: Mapping[str, Any]) -> Settings:
-    """The settings at the top of a call. Raises TypeError or ValueError for a wrong option."""
-    check_options(options)
+def settings_of(options: Mapping[str, Any], hints: Hints) -> Settings:
+    """The settings at the top of a call, from options that have been checked."""
+    if hints.is_destructive:  # The client's approval saw the call as it was sent.
+        options = merge_options({"rules": {"inferred": False}}, options)
     return Settings((), (Override(options),), (), {})

@@ -1,107 +1,181 @@
-"""Finding the input that is valid, but plainly not what the model meant."""
+"""Finding the input that is valid, but plainly not what the model meant: to warn of it, or to refuse it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import Any, NamedTuple
 
 from .._base import wording
-from .._base.display import Path, printable, show
-from .._base.limits import MAX_DEPTH, TooDeep
-from .._base.records import CoercionWarning, Problem
-from .._base.values import ABSENT, CONTAINER_KINDS, kind_of
+from .._base.display import Path, fold_name, printable, show
+from .._base.limits import MAX_DEPTH, MAX_PROBLEMS, TooDeep
+from .._base.records import Coercion, CoercionWarning, Problem
+from .._base.values import ABSENT, kind_of
 from .._base.wording import warnings as warning_wording
 from .._rules.envelopes import ENVELOPE_KEYS
 from .._rules.formats import FORMATS
 from .._rules.leaks import accidental_escape, markup_in_text
+from .damage import Neighbours, find_damage, is_plain
+from .problems import WORKED_HINTS, key_problem
 from .shapes.arguments import Arguments
 from .shapes.arrays import Array
 from .shapes.base import Shape
 from .shapes.objects import Object
-from .shapes.run import Run
+from .shapes.run import Fault, Run
 from .shapes.unions import Union
-
-# Whether a key is declared, but absent, in the object around a value.
-IsUnsent = Callable[[str], bool]
 
 
 class Suspicion(NamedTuple):
-    """A warning that is not yet worded."""
+    """A warning or a refusal that is not yet worded."""
 
     path: Path
-    code: str
+    code: str  # a warning's, or "unknown_key", which is only ever refused
     shape: Shape
-    detail: str = ""
+    detail: Any = ""  # for "unknown_key", the object that has the key
     text: str | None = None  # the value, unless the key is what looks wrong
+    is_certain: bool = False  # it is refused with no option
 
-    @property
-    def is_refused(self) -> bool:
-        return self.code in self.shape.settings.refuse
-
-    def as_warning(self) -> CoercionWarning:
-        return warning_wording.warning(self.path, self.code, self.detail)
-
-    def as_problem(self) -> Problem:
+    def as_problem(self, index: int) -> Problem:
+        """`index` is its place among a call's refusals. Only the first ones get a hint that takes work."""
+        if self.code == "unknown_key":
+            return key_problem(Fault(self.path, self.code, self.shape, self.detail), index < WORKED_HINTS)
         received = None if self.text is None else wording.describe_value(self.text, self.shape.secret)
         return warning_wording.refusal(self.path, self.code, self.detail, received)
 
 
-def find_suspicions(root: Shape, value: Any) -> Iterator[Suspicion]:
+class _Holder(NamedTuple):
+    """The nearest object around a value, with the entries that the model sent in it."""
+
+    shape: Object
+    sent: Any
+
+    def neighbours_of(self, key: object) -> Neighbours:
+        """In a call to a tool that declares no keys, any may be unsent."""
+        declared = self.shape.declared
+        if isinstance(self.shape, Arguments) and not declared:
+            return Neighbours(key)
+        return Neighbours(key, frozenset(declared.keys() - self.sent.keys()))
+
+
+def find_warnings(root: Shape, value: Any) -> list[CoercionWarning]:
     """In document order. The value need not be valid."""
-    with suppress(TooDeep, RecursionError):
-        yield from _Search().within(root, value, (), lambda key: False)
+    found = _Search(wants_all=True).everywhere(root, value)
+    return [warning_wording.warning(each.path, each.code, each.detail) for each in found if each.code != "unknown_key"]
+
+
+def find_refusals(root: Shape, value: Any, records: Iterable[Coercion] = ()) -> list[Suspicion]:
+    """What is refused by default or by the option `refuse`. `records` are the conversions that led to the value."""
+    filled = {each.path for each in records if each.rule == "defaults"}
+    found = _Search(wants_all=False, filled=filled).everywhere(root, value)
+    return list(
+        islice((each for each in found if each.is_certain or each.code in each.shape.settings.refuse), MAX_PROBLEMS)
+    )
 
 
 class _Search:
-    def __init__(self) -> None:
+    """Without `wants_all` it skips the tests whose findings would not be refused. `filled` are the defaults' paths."""
+
+    def __init__(self, wants_all: bool, filled: set[Path] | None = None) -> None:
+        self._wants_all, self._filled = wants_all, filled
         self._run = Run()
         # A Python value may contain itself. Each is held here, so that its id is not reused.
         self._seen: dict[tuple[Shape, int], Any] = {}
 
-    def within(self, shape: Shape, value: Any, path: Path, is_unsent: IsUnsent) -> Iterator[Suspicion]:
-        kind = kind_of(value)
-        if kind == "string":
-            for suspicion in self._in_text(shape, value, path, is_unsent):
-                # The branch of a union that holds the text may have options of its own.
-                yield suspicion._replace(shape=next(iter(shape.shapes_of(value, path, self._run)), shape))
-        elif kind in CONTAINER_KINDS and len(path) < MAX_DEPTH and (shape, id(value)) not in self._seen:
-            self._seen[shape, id(value)] = value
-            holder = next(iter(shape.shapes_of(value, path, self._run)), None)
-            if kind == "object" and isinstance(holder, Object):
-                yield from self._in_object(holder, value, path)
-            elif kind == "array" and isinstance(holder, Array):
-                for index, item in enumerate(value):
-                    yield from self.within(holder.item(index), item, (*path, index), is_unsent)
+    def everywhere(self, root: Shape, value: Any) -> Iterator[Suspicion]:
+        with suppress(TooDeep, RecursionError):
+            yield from self._within(root, value, (), None)
 
-    def _in_object(self, shape: Object, entries: Any, path: Path) -> Iterator[Suspicion]:
+    def _within(self, shape: Shape, value: Any, path: Path, holder: _Holder | None) -> Iterator[Suspicion]:
+        if self._filled and path in self._filled:
+            return
+        if isinstance(value, str):
+            if self._wants_all or shape.plan.refuses or not is_plain(value):
+                yield from self._in_text(shape, value, path, holder)
+        elif isinstance(value, dict | list | tuple) and len(path) < MAX_DEPTH and (shape, id(value)) not in self._seen:
+            self._seen[shape, id(value)] = value
+            shapes = shape.shapes_of(value, path, self._run)
+            if isinstance(value, dict):
+                objects = [each for each in shapes if isinstance(each, Object)]
+                yield from self._in_object(objects, value, path, holder) if objects else ()
+            elif shapes and isinstance(shapes[0], Array):
+                for index, item in enumerate(value):
+                    yield from self._within(shapes[0].item(index), item, (*path, index), holder)
+
+    def _in_object(self, shapes: list[Object], entries: Any, path: Path, outer: _Holder | None) -> Iterator[Suspicion]:
+        """`shapes` are the branches of a union that take the object. One that has a use for every key is preferred."""
+        shape = min(shapes, key=lambda each: each.keys.are_guarded and not entries.keys() <= each.declared.keys())
         if isinstance(shape, Arguments) and shape.inside_envelope(entries, self._run) is not ABSENT:
             key = next(key for key in entries if key in ENVELOPE_KEYS)
-            is_echo = "type" in entries or "required" in entries
-            yield Suspicion((key,), "echoed_schema" if is_echo else "envelope", shape)
-            return
-
-        def is_unsent(key: str) -> bool:
-            return key in shape.declared and key not in entries
-
+            code = "echoed_schema" if "type" in entries or "required" in entries else "envelope"
+            yield Suspicion((key,), code, shape, is_certain=shape.keys.are_guarded)
+            if self._wants_all or shape.keys.are_guarded or code in shape.settings.refuse:
+                return
+        holder = _Holder(shape, self._as_sent(entries, path))
+        is_lost = self._lost_key_test(holder, path, outer) if shape.keys.are_guarded else None
         for key, item in entries.items():
             place = shape.path_to(key, path)
-            if suspicion := shape.keys.suspicion(key, entries):
-                yield Suspicion(place, suspicion[0], shape, suspicion[1])
-            yield from self.within(shape.child(key), item, place, is_unsent)
+            if key not in shape.declared and key in holder.sent:
+                is_judged = self._wants_all or is_lost or shape.settings.refuse
+                if any(key in each.keys.hidden for each in shapes):
+                    yield Suspicion(place, "unknown_key", shape, entries, is_certain=True)
+                elif is_judged and (suspicion := shape.keys.suspicion(key, holder.sent)):
+                    yield Suspicion(place, suspicion[0], shape, suspicion[1], is_certain=bool(is_lost))
+                elif is_lost and not shape.keys.is_expected(key) and is_lost(key):
+                    yield Suspicion(place, "unknown_key", shape, entries, is_certain=True)
+            yield from self._within(shape.child(key), item, place, holder)
 
-    def _in_text(self, shape: Shape, text: str, path: Path, is_unsent: IsUnsent) -> Iterator[Suspicion]:
+    def _lost_key_test(self, holder: _Holder, path: Path, outer: _Holder | None) -> Callable[[object], bool]:
+        """Whether an undeclared key may have been meant for an unsent one: beside it, or by its name a level away."""
+        shape, sent = holder
+        if sent.keys() <= shape.declared.keys() or next(shape.keys.unsent(sent), None) is not None:
+            return lambda key: True
+        inner = (
+            each
+            for key in shape.declared
+            if key in sent
+            for each in self._objects(shape.child(key), sent[key], (*path, key))
+        )
+        unsent = {name for each in (*filter(None, [outer]), *inner) for name in each.shape.keys.unsent(each.sent)}
+        return lambda key: isinstance(key, str) and fold_name(key) in unsent
+
+    def _objects(self, shape: Shape, value: Any, path: Path) -> Iterator[_Holder]:
+        """The value if it is an object, or else the objects among its items."""
+        for each in shape.shapes_of(value, path, self._run)[:1] if isinstance(value, dict | list) else ():
+            if isinstance(each, Object) and isinstance(value, dict):
+                yield _Holder(each, self._as_sent(value, path))
+            elif isinstance(each, Array) and isinstance(value, list):
+                for index, item in enumerate(value):
+                    yield from self._objects(each.item(index), item, (*path, index)) if isinstance(item, dict) else ()
+
+    def _as_sent(self, entries: Any, path: Path) -> Any:
+        filled = self._filled
+        return {key: item for key, item in entries.items() if (*path, key) not in filled} if filled else entries
+
+    def _in_text(self, shape: Shape, text: str, path: Path, holder: _Holder | None) -> Iterator[Suspicion]:
         if shape.has_word(text):
             return
+        # The branch of a union that holds the text may have options of its own.
+        branches = shape.shapes_of(text, path, self._run)
+        own = branches[0] if branches else shape
         own_key = next((step for step in reversed(path) if isinstance(step, str)), None)
-        if markup := markup_in_text(text, own_key, is_unsent):
-            yield Suspicion(path, "markup", shape, "(not shown)" if shape.secret else show(markup), text)
-        if control := accidental_escape(text):
-            yield Suspicion(path, "escape", shape, "(not shown)" if shape.secret else printable(control), text)
+        neighbours = holder.neighbours_of(own_key) if holder else Neighbours(None, frozenset())
+        markup, escape = certain = find_damage(text, neighbours)
+        wants_all = self._wants_all or own.settings.refuse
+        if wants_all:
+            markup = markup or markup_in_text(text, own_key, (neighbours.unsent or ()).__contains__)
+            escape = escape or accidental_escape(text)
+        signs = {"markup": markup and show(markup), "escape": escape and printable(escape)}
+        for (code, sign), is_certain in zip(signs.items(), map(bool, certain), strict=True):
+            if sign:
+                shown = "(not shown)" if shape.secret else sign
+                yield Suspicion(path, code, own, shown, text, is_certain and own.settings.guards_text)
+        if not wants_all:
+            return
         if isinstance(shape, Union) and (spelled := shape.spelled_by(text)) is not ABSENT:
-            yield Suspicion(path, "null_word" if spelled is None else "container_text", shape, kind_of(spelled), text)
+            yield Suspicion(path, "null_word" if spelled is None else "container_text", own, kind_of(spelled), text)
         if any(node.format for node in shape.surroundings):
-            broken = [_broken_format(each, text) for each in shape.shapes_of(text, path, self._run)]
+            broken = [_broken_format(each, text) for each in branches]
             if broken and all(broken):
-                yield Suspicion(path, "format", shape, warning_wording.describe_formats(filter(None, broken)), text)
+                yield Suspicion(path, "format", own, warning_wording.describe_formats(filter(None, broken)), text)
 
 
 def _broken_format(shape: Shape, text: str) -> str | None:

@@ -161,6 +161,7 @@ class _Parameters:
             {field.keys[0]: field.make_default for field in fields if field.make_default},
             {field.name: field.keys for field in fields},
             hidden,
+            passes_keys_on=purpose == "arguments",
         )
 
     def field(self, name: str, node: Node) -> Field:

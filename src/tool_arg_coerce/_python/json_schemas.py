@@ -38,7 +38,7 @@ _FORM_OF_FORMAT = {
 # These become attributes of a node as they are.
 _PLAIN_MARKS = (
     *("strict", "real", "validators", "is_stripped", "class_id", "make_default"),
-    *("shows_all_keys", "ignores_keys", "loses_keys"),
+    *("shows_all_keys", "ignores_keys", "loses_keys", "hidden_keys"),
 )
 _KEY_FORMS = {"int": "integer_key", "float": "number_key", "decimal": "number_key", "bool": "boolean_key"}
 
@@ -194,12 +194,14 @@ class MarkedSchema(ShownSchema):
         if config.get("strict"):
             result[MARK + "strict"] = True
         properties = result["properties"]
-        field_keys = []
+        field_keys, hidden_keys = [], []
         for name, field in fields_of(schema).items():
             paths = alias_paths(name, field, config)
             field_keys.append((name, tuple(path[0] for path in paths)))
             shown = next((key for key in (*alias_keys(paths), name) if key in properties), None)
-            if shown is not None:
+            if shown is None:
+                hidden_keys += [path[0] for path in paths]
+            else:
                 properties[shown] = with_secret_marked(properties[shown], annotations.get(name))
                 if paths != [(shown,)]:
                     _add_aliases(result, shown, paths)
@@ -207,6 +209,7 @@ class MarkedSchema(ShownSchema):
         # A class's own `__init__` may read any key.
         result[MARK + "ignores_keys"] = extra == "ignore" and not self._class.get("custom_init")
         result[MARK + "field_keys"] = tuple(field_keys)
+        result[MARK + "hidden_keys"] = tuple(key for key in hidden_keys if key not in properties)
         return result
 
 

@@ -23,6 +23,9 @@ class Target(Protocol):
     def is_whole_reply(self) -> bool:
         """Whether the value is all that was sent, as for `coerce_value`, and so may come in a code fence."""
 
+    def is_asked_for(self, rule: str) -> bool:
+        """Whether the options switch this rule on in so many words. It then converts its doubtful cases too."""
+
     def has_word(self, text: str) -> bool:
         """Whether the text, in any case, is a member of an enum here, in another branch or among the items."""
 

@@ -10,7 +10,7 @@ from . import Target
 from .containers import spelled_container
 from .scalars import NUMBER_TEXT
 
-_PLAIN_WORDS = re.compile(r"[A-Za-z][\w-]*(?:,[A-Za-z][\w-]*)+")
+_PLAIN_WORDS = re.compile(r"[a-z][\w-]*(?:,[a-z][\w-]*)+")
 _GROUPED_NUMBER = lazy_pattern(r"[^\d,]*\d{1,3}(?:,\d{3})+(?:\.\d+)?[^\d,]*")
 _COMMA_INSIDE_VALUE = lazy_pattern(
     r"\d,0\d\d(?!\d)|[$€£¥₹]\d{1,3},\d{3}"  # amounts that run together: 1,000,2,000
@@ -65,6 +65,8 @@ def comma_list(text: str, target: Target) -> Any:
             free_text.append(piece)
         elif not target.item_fits(index, piece):
             return ABSENT
+    if _may_be_one_name(free_text) and not target.is_asked_for("comma_list"):
+        return ABSENT
     return pieces if not free_text or _are_items(free_text, is_spaced=bool(_SPACED_COMMA.search(text))) else ABSENT
 
 
@@ -98,6 +100,12 @@ def _has_two_levels(text: str, pieces: list[str], target: Target) -> bool:
     if len({piece[0].isspace() for piece in text.split(",")[1:]}) == 1:
         return False
     return target.item_is_free_text(0) or target.takes_fractions() or not all(map(_INTEGER.fullmatch, pieces))
+
+
+def _may_be_one_name(pieces: list[str]) -> bool:
+    """As "Smith,John" or "Austin,TX" may be, and "AAPL,MSFT" or "README.md,Main.java" may not."""
+    words = (each for each in pieces if not _EXTENSION.search(each) and "/" not in each and "\\" not in each)
+    return any(each[0].isupper() for each in words) and not all(map(str.isupper, pieces))
 
 
 def _are_items(pieces: list[str], is_spaced: bool) -> bool:

@@ -1,10 +1,13 @@
 """Signs that a valid string was damaged on its way: the markup of a call in it, or a backslash read as an escape.
 
-Tools that write code and prose are sent tags and backslashes all day, so each sign is one that such text seldom has.
+Tools that write code and prose are sent tags and backslashes all day, and no retry cures a false alarm. So there are
+two tests of each kind. A *certain* sign is one that real files and their fragments do not have, and is refused by
+default. The wider test also finds what they seldom have, and only warns.
 """
 
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Collection
 
 from .._base.lazy import lazy_pattern
 
@@ -17,29 +20,64 @@ _TAG = lazy_pattern(
 _ONLY_IN_CALLS = frozenset({"function_calls", "tool_call", "tool_calls", "arg_key", "arg_value"})
 _QUOTE_TOKEN = '<|"|>'
 _TOKEN = lazy_pattern(
-    r"<[|｜][\w▁]{1,40}[|｜]?>|<\w{1,40}\|>"
+    r'<[|｜][\w▁]{1,40}[|｜]?>|<\w{1,40}\|>|<\|"\|>'
     r"|<(?:escape|eos|(?:start|end)_function_call|end_of_turn)>|\[/?(?:TOOL_CALLS|INST)\]|\[ARGS\](?=\{)"
 )
 # A quote that closes what the text never opened, and the key that came next, in JSON or in Python.
 _NEXT_KEY = lazy_pattern(r"""(?:[^"]*"|[^']*')\s*,\s*(?:["'](?P<key>[^"']{1,200})["']\s*:|(?P<name>\w{1,200})=)""")
 _MARKUP_IN_KEY = lazy_pattern(r'<[/|｜\w][^<>]{0,40}>?|[|｜"\w]>')
 
-_ESCAPE = lazy_pattern(
-    r"[\b]|\f(?=[a-z])"  # nobody means a backspace, or a page break within a word
-    r"|\t(?=imes\b|heta\b|ilde\b|riangle\b|frac\{|ag\{|ext(?:bf|it|rm|tt)?\{|extstyle\b)"  # LaTeX's commands
-    r"|\n(?=abla\b|otin\b|ewline\b|ewcommand\b)"
-    r"|(?<=\S )(?:\n(?=eq )|\t(?=o |au\b|an\b))"  # short ones, amid a line: x \neq y
-    r"|\r(?=ho\b|ight|angle\b|floor\b|ceil\b|ef\{)"
+_NAMESPACE = r"(?:\w{1,20}:|｜DSML｜)?"
+# A closing tag, and after it the tag that starts another argument, or those that end the call and the text.
+_END_OF_ARGUMENT = lazy_pattern(
+    rf"""</{_NAMESPACE}(?P<name>[\w.-]{{1,200}})>\s{{0,200}}(?:"""
+    rf"""<(?:{_NAMESPACE}parameter(?: name)?=["']?|arg_key>)(?P<key>[^"'<>\s]{{1,200}})"""
+    rf"""|</{_NAMESPACE}(?P<last>invoke|function|tool_call)>"""
+    rf"""(?:\s*</{_NAMESPACE}(?:function_calls|tool_calls?)>)?\s*\Z)"""
 )
-# Between dollar signs, where even the short commands are no words.
+_ANY_TAG = lazy_pattern(rf"<(?P<slash>/?){_NAMESPACE}(?P<name>[\w.-]{{1,200}})(?=[\s>=])")
+_NEXT_ELEMENT = lazy_pattern(r"\s{0,200}<(?P<key>[\w.-]{1,200})>")
+_VALUE_QUOTES = (_QUOTE_TOKEN, "<escape>")  # Gemma's
+
+# Each ends where the control character stands in for the first letter of a LaTeX command.
+_TAB_COMMANDS = r"imes\b|heta\b|ilde\b|riangle\b|frac\{|ag\{|ext(?:bf|it|rm|tt)?\{[^\r\n]|extstyle\b"
+_NEWLINE_COMMANDS = r"abla\b|otin\b|ewline\b|ewcommand\b"
+_RETURN_COMMANDS = r"ho\b|ight|angle\b|floor\b|ceil\b|ef\{"
+_ESCAPE = lazy_pattern(
+    rf"\x08(?=[A-Za-z])|\t(?={_TAB_COMMANDS})|\n(?={_NEWLINE_COMMANDS})|\r(?={_RETURN_COMMANDS})"
+    r"|\f(?=rac|orall|ootnote)|(?<![\r\n])\f(?=[a-z])"  # Text from a PDF starts a page, and a line, with a form feed.
+    r"|(?<=\S )(?:\n(?=eq )|\t(?=o |au\b|an\b))"  # short commands, amid a line: x \neq y
+)
+# Between dollar signs even the short commands are no words. A sign that touches a name belongs to a program's variable.
 _ESCAPE_IN_FORMULA = lazy_pattern(
-    r"\$[^$\n\t]{0,80}(\n(?=(?:eq?|u|eg)(?![a-z]))|\t(?=(?:a[nu]|op?)(?![a-z])))[^$\n]{0,80}\$"
+    r"\$(?<![\w$]\$)(?![({])[^$\n\t;]{0,80}(\n(?=(?:eq?|u|eg)(?![a-z]))|\t(?=(?:a[nu]|op?)(?![a-z])))"
+    r"""[^$\n]{0,80}\$(?![\w({@*#"'/])"""
 )
 # A whole value such as C:\temp or .\test. "Q:" and "A:" start a question and an answer far more often than a path.
 _ESCAPE_IN_PATH = lazy_pattern(
-    r"(?:[C-PR-Z]:|\.\.?(?=[\t\\])|\\(?=\\))(?:\\(?:[^\t\n\r]*\\)?[^\s\\]*)?([\t\n\r])(?![A-Za-z]:)\w[^ ]*"
+    r"(?:[C-PR-Z]:|\.\.?(?=[\t\\])|\\(?=\\))(?:\\(?:[^\t\n\r]*\\)?[^\s\\]*)?([\t\n\r])(?![A-Za-z]:)(?a:\w)[^ ]*"
 )
 _LONGEST_PATH = 260
+
+# Clues are patterns for Rust's engine, which finds their few literal strings in a file many times sooner than Python
+# finds the patterns above. Text without the clue does not have the sign.
+ESCAPE_CLUE = (
+    rf"\x08|\f[a-z]|\t(?:{_TAB_COMMANDS})|\n(?:{_NEWLINE_COMMANDS})|\r(?:{_RETURN_COMMANDS})| \neq | \t(?:o |a[nu])"
+).replace(r"\b", "")
+FORMULA_CLUE = r"(?:\n(?:eq?|u|eg)|\t(?:a[nu]|op?))(?:[^a-z$\n][^$\n]*)?\$"
+
+
+def markup_clue(own_key: object, unsent: Collection[str] | None) -> str:
+    """The clue for `certain_markup`. XML is full of parameters' tags, so it names the keys, unless they are many."""
+
+    def loosely(key: object) -> str:
+        return re.sub(r"\W", "(?s:.)", str(key)[:200], flags=re.ASCII)
+
+    keys = "" if unsent is None or len(unsent) > 50 else "|".join(map(loosely, sorted(unsent))) or "\\z"
+    return (
+        rf"""{loosely(own_key)}>\s*<|(?:parameter=|parameter name=|arg_key>)["']?(?:{keys})"""
+        r"|(?:invoke|function|function_calls|tool_calls?)>\s*\z"
+    )
 
 
 def markup_in_key(key: str) -> str | None:
@@ -58,6 +96,51 @@ def markup_in_text(text: str, own_key: object, is_unsent: Callable[[str], bool])
     return _stray_token(text) or _unpaired_tag(text) or _own_closing_tag(text, own_key)
 
 
+def quoted_by_tokens(text: str) -> str | None:
+    """The token with which a model has quoted the whole value."""
+    return next((each for each in _VALUE_QUOTES if text.startswith(each) and text.endswith(each, len(each))), None)
+
+
+def certain_markup(text: str, own_key: object, unsent: Collection[str] | None) -> str | None:
+    """The tags with which the value of `own_key` ends. `unsent` is None where any key may be an unsent argument."""
+
+    def is_unsent(key: str) -> bool:
+        return unsent is None or key in unsent
+
+    return _own_tag_before_element(text, own_key, is_unsent) or _argument_end(text, own_key, is_unsent)
+
+
+def _argument_end(text: str, own_key: object, is_unsent: Callable[[str], bool]) -> str | None:
+    """A closing tag that nothing opened, if an unsent argument or the end of the call follows it."""
+    ends = {each.start(): each for each in _END_OF_ARGUMENT.finditer(text) if _ends_argument(each, own_key, is_unsent)}
+    depths = Counter[str]()
+    for tag in _ANY_TAG.finditer(text) if ends else ():
+        end = ends.get(tag.start())
+        if end and not depths[end["name"]] and not depths[end["last"]]:
+            return end[0]
+        depths[tag["name"]] = max(depths[tag["name"]] + (-1 if tag["slash"] else 1), 0)
+    return None
+
+
+def _ends_argument(end: re.Match[str], own_key: object, is_unsent: Callable[[str], bool]) -> bool:
+    """Whether these tags are a call's. A fragment of XML may start anywhere, so it too closes what it never opened."""
+    is_own = end["name"] == own_key != "parameter"
+    if end["key"]:
+        return is_own or is_unsent(end["key"])
+    if end["last"] == "invoke" and (is_own or end["name"] == "parameter"):
+        return True
+    value = end.string[: end.start()]
+    return bool(value.strip()) and "<" not in value
+
+
+def _own_tag_before_element(text: str, own_key: object, is_unsent: Callable[[str], bool]) -> str | None:
+    """`old</dir><dry_run>` for the key `dir`, where nothing opened that tag and `dry_run` was not sent."""
+    before, closer, after = text.partition(f"</{own_key}>")
+    element = _NEXT_ELEMENT.match(after) if closer else None
+    is_leaked = element and element["key"] != own_key and is_unsent(element["key"]) and f"<{own_key}" not in before
+    return closer + element[0] if element and is_leaked else None
+
+
 def swallowed_argument(text: str, is_unsent: Callable[[str], bool]) -> str | None:
     """The markup with which another argument starts inside this text, where that argument was not sent."""
     if (match := _NEXT_KEY.match(text)) and is_unsent(match["key"] or match["name"]):
@@ -73,15 +156,25 @@ def accidental_escape(text: str) -> str | None:
     """The control character that was probably written as a backslash and a letter, as in \\frac or C:\\temp."""
     if text.isprintable():
         return None
-    if match := _ESCAPE.search(text):
-        return match[0]
-    match = _ESCAPE_IN_FORMULA.search(text) or (_ESCAPE_IN_PATH.fullmatch(text) if len(text) <= _LONGEST_PATH else None)
+    return escape_in_text(text) or escape_in_formula(text) or escape_in_path(text) or ("\b" if "\b" in text else None)
+
+
+def escape_in_text(text: str) -> str | None:
+    match = _ESCAPE.search(text)
+    return match and match[0]
+
+
+def escape_in_formula(text: str) -> str | None:
+    match = _ESCAPE_IN_FORMULA.search(text)
+    return match and match[1]
+
+
+def escape_in_path(text: str) -> str | None:
+    match = _ESCAPE_IN_PATH.fullmatch(text) if len(text) <= _LONGEST_PATH else None
     return match and match[1]
 
 
 def _stray_token(text: str) -> str | None:
-    if _QUOTE_TOKEN in text and f"`{_QUOTE_TOKEN}`" not in text:
-        return _QUOTE_TOKEN
     if text.endswith("</s>") and "<s" not in text and text != "</s>":  # a token, unless it closes HTML's <s>
         return "</s>"
     # A token that is the whole value was sent on purpose, as a stop sequence or a search term.

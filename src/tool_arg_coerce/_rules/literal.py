@@ -261,7 +261,7 @@ def _refuse_constant(name: str) -> NoReturn:
 
 def is_too_deep(text: str, value: Any, limit: int = MAX_DEPTH) -> bool:
     """Whether a value that was read from the text is nested past the limit."""
-    if text.count("[") + text.count("{") <= limit:
+    if len(text) < 5000 and text.count("[") + text.count("{") <= limit:  # In long text, counting is the slower way.
         return False
     level = [value] if type(value) in (list, dict) else []
     for _ in range(limit):

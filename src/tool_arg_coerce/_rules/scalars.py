@@ -30,6 +30,14 @@ _PLACEHOLDER = lazy_pattern(
 )
 # The fence must be closed, since a number that was cut off looks whole.
 _FENCED_LINE = lazy_pattern(r"\s*(?P<fence>`{3,})[ \w-]*\r?\n(?P<line> *\S[^\n]*)\n\s*(?P=fence)\s*")
+_NAME_WORD = lazy_pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+# Not "create", "add" or "send": there a null has nothing to clear, and narrows nothing.
+_WRITING_VERBS = frozenset(
+    {"update", "edit", "patch", "modify", "change", "alter", "set", "unset", "reset", "put", "upsert", "replace"}
+    | {"write", "overwrite", "save", "configure", "rename", "move", "assign", "reassign", "unassign"}
+    | {"delete", "remove", "purge", "clear", "drop", "destroy", "erase", "wipe", "truncate", "prune", "cleanup"}
+    | {"cancel", "revoke", "disable", "terminate", "kill"}
+)
 
 
 def text_to_integer(text: str, target: Target) -> Any:
@@ -89,22 +97,32 @@ def null_word(text: str, target: Target) -> Any:
     return None if is_null_word(text) and not target.has_word(text) else ABSENT
 
 
-def asks_for_default(word: str, make_default: Callable[[], Any] | None, is_collection: bool) -> bool:
-    """Whether `omit_null` may drop this null word. `make_default` is None if the key's default is not known.
+def asks_for_default(word: str | None, make_default: Callable[[], Any] | None, is_collection: bool) -> bool:
+    """Whether `omit_null` may drop null or this null word. `make_default` is None if the key's default is not known.
 
-    "none" can be an answer, as in access="none", and so can any null word for a list, as in notify="". The default
-    that takes its place must then mean nothing too. Only Python's "None" is trusted where the default is not known.
+    "none" can be an answer, as in access="none", and so can null or any null word for a list, as in notify="". The
+    default that takes its place must then mean nothing too. Where the default is not known, "none" is trusted only in
+    Python's spelling.
     """
-    is_none = word.strip().lower() == "none"
+    word = (word or "").strip()
+    is_none = word.lower() == "none"
     if not is_none and not is_collection:
         return True
     if make_default is None:
-        return not is_none or word.strip() == "None"
+        return not is_none or word == "None"
     try:
         default = make_default()
     except Exception:  # a factory that needs the other fields, and so may give anything
         return False
     return len(default) == 0 if isinstance(default, Sized) else default is None or default == 0
+
+
+def names_a_write(tool: str) -> bool:
+    """Whether a tool's name says that it changes or removes something. After "get" such a word is a noun."""
+    words = [word.lower() for word in _NAME_WORD.findall(tool)]
+    if "get" in words and "and" not in words and "or" not in words:
+        words = words[: words.index("get")]
+    return not _WRITING_VERBS.isdisjoint(words)
 
 
 def quoted_value(text: str, target: Target) -> Any:
@@ -131,7 +149,14 @@ def boolean_word(value: str | int, target: Target) -> Any:
 
 
 def integer_to_text(number: int, target: Target) -> Any:
+    if may_be_rounded(number) and not target.is_asked_for("integer_to_text"):
+        return ABSENT
     return str(int(number)) if abs(number) < _LARGEST_INTEGER else ABSENT
+
+
+def may_be_rounded(number: int) -> bool:
+    """Whether JavaScript would write this for a longer id that it has rounded. From 10^21 on it writes an exponent."""
+    return EXACT_FLOAT_LIMIT <= abs(number) < 10**21 and Decimal(repr(float(number))) == number
 
 
 def only_item(items: Any, target: Target) -> Any:

@@ -38,6 +38,21 @@ Purpose = Literal["value", "arguments", "call", "variadic call"]
 Build = Callable[[Any, Collection[str]], Any]
 
 
+class Hints(NamedTuple):
+    """What a tool's MCP annotations say of its effects. One that is left out says nothing, whatever its default."""
+
+    is_destructive: bool = False
+    is_read_only: bool | None = None
+
+    @staticmethod
+    def of(annotations: Any) -> "Hints":
+        if not isinstance(annotations, Mapping):
+            return Hints()
+        destructive = annotations.get("destructiveHint", annotations.get("destructive_hint"))
+        read_only = annotations.get("readOnlyHint", annotations.get("read_only_hint"))
+        return Hints(destructive is True, read_only if isinstance(read_only, bool) else None)
+
+
 class Blueprint(NamedTuple):
     """What is known of a target once it has been read. It does not keep a function alive, so it may be cached."""
 
@@ -48,11 +63,14 @@ class Blueprint(NamedTuple):
     defaults: Mapping[str, Callable[[], Any]] | None = None  # a Python target's own; None to use the schema's
     aliases: Mapping[str, tuple[str, ...]] = MappingProxyType({})  # every key that a field may be sent as
     hidden: frozenset[str] = frozenset()  # parameters that a model cannot send
+    hints: Hints = Hints()
+    passes_keys_on: bool = False  # the caller has been promised every undeclared key at the top
 
 
 class Definition(NamedTuple):
     name: str
     schema: Any
+    hints: Hints = Hints()
 
 
 def without_sdk_class(value: Any) -> Any:
@@ -88,7 +106,9 @@ def read_definition(data: Any) -> Definition | None:
     takes_nothing = data.get("type") == "function" or (
         data.keys() <= _DEFINITION_KEYS and "type" not in data and not all(map(_names_a_type, data.values()))
     )
-    return Definition(data["name"], _schema_in(data)) if has_schema or takes_nothing else None
+    if not has_schema and not takes_nothing:
+        return None
+    return Definition(data["name"], _schema_in(data), Hints.of(data.get("annotations")))
 
 
 def _schema_in(definition: dict[str, Any]) -> Any:

@@ -13,6 +13,8 @@ class Scan:
     # Set on meeting a valid value that coercion may still touch: 4.0 for an integer, a tuple for an array, or a key
     # that a model would ignore.
     untidy = False
+    # Set on meeting a valid key that may yet be refused, as one that would be lost or that a model must not send.
+    met_undeclared_key = False
 
     def __init__(self) -> None:
         # Keyed by id(), so each entry also keeps its value alive.
@@ -98,8 +100,9 @@ def _accepts_object(node: Node, entries: Any, scan: Scan, depth: int) -> bool:
             only = properties.get(key, node.additional)
             if only is not None and not accepts(only, value, scan, depth):
                 return False
-    if node.ignores_keys and not entries.keys() <= (node.properties or {}).keys():
-        scan.untidy = True
+    if node.properties is not None and not entries.keys() <= node.properties.keys():
+        scan.untidy |= node.ignores_keys
+        scan.met_undeclared_key |= node.additional is None or bool(node.hidden_keys)
     names = node.property_names
     return names is None or all(accepts(names, key, scan, depth) for key in entries if isinstance(key, str))
 

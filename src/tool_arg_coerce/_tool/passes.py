@@ -15,6 +15,9 @@ from .._schema.nodes import Node, new_node, properties_of, reachable
 from .._schema.targets import Blueprint
 from .sources import Key, Source, Sources, pydantic_class
 
+# The types judge a deferred value's text, since they may have options of their own for it.
+_LEFT_TO_THE_TYPES = {"refuse": False}
+
 
 class Rekeyed(Verdict):
     """An alias was replaced by the key that the schema shows, since a policy or the framework may know no other."""
@@ -65,7 +68,7 @@ class Passes:
         takes_any_key = not host and sources.signature and not sources.signature.is_closed
         judges_keys = options.get("extra", "allow") != "allow" or options.get("refuse")
         adapt = self._with_keys_left_to_schema if takes_any_key and judges_keys else None
-        self._typed = types.compile(keys_kept, secrets, adapt, is_hosted=bool(host))
+        self._typed = types.compile(keys_kept, secrets, adapt, is_hosted=bool(host), hints=schema.blueprint.hints)
 
     def check(self, sent: Any, tool: str | None) -> Verdict:
         first = self._first.check(sent, tool) if self._first else Verdict(sent)
@@ -74,9 +77,9 @@ class Passes:
         if not self._host and not first.problems:
             first.problems = self._unadvertised(first.value)
         if first.raw_records and self._types:  # `omit_null` may have dropped "none" unaware of the types' default.
-            words = (
-                (path, word) for path, rule, word, _, _ in first.raw_records if rule == "omit_null" and word is not None
-            )
+            is_asked_for = self.shown.plan.root.is_asked_for("omit_null")
+            dropped = ((path, word) for path, rule, word, _, _ in first.raw_records if rule == "omit_null")
+            words = ((path, word) for path, word in dropped if word is not None or not is_asked_for)
             lost = [lost_answer(path, word) for path, word in words if not self._types.would_omit(path, word)]
             first.problems = [*first.problems, *lost]
         if self._types_wait:
@@ -135,7 +138,7 @@ class Passes:
 
         def opened(key: Key, child: Node) -> Node:
             is_deferred = key in self._deferred and child.kinds != frozenset()
-            return new_node(default=child.default) if is_deferred else child
+            return new_node(default=child.default, options=(_LEFT_TO_THE_TYPES,)) if is_deferred else child
 
         nodes = reachable([blueprint.root], Node.in_place)
         tests = {condition.test for node in nodes for condition in node.conditions}

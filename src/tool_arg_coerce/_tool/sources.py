@@ -9,13 +9,12 @@ from .._base.errors import SchemaError
 from .._engine.cache import compile_cached, read_target
 from .._engine.paths import default_maker
 from .._engine.pipeline import Pipeline
-from .._engine.settings import settings_of
 from .._options import check_names, strictness
 from .._python.callables import name_of, unwrap
 from .._python.parameters import required_names
 from .._rules.scalars import asks_for_default
 from .._schema.nodes import Node, descendants, new_node
-from .._schema.targets import Blueprint, Purpose
+from .._schema.targets import Blueprint, Hints, Purpose
 
 # A key of a call. None stands for any that is not declared.
 Key = str | None
@@ -28,6 +27,7 @@ class Host(NamedTuple):
     builds: bool = True  # it builds the function's real types, and fills its defaults
     drops_undeclared: bool = False  # its schema allows undeclared keys, which it then discards in silence
     types_suffice: bool = False  # check by `types` alone, since the advertised schema refuses values that it accepts
+    annotations: Mapping[str, Any] | None = None
 
 
 class Source:
@@ -53,8 +53,8 @@ class Source:
         """All that describes a key's value, or anything inside it."""
         return descendants(*(child for node in self.nodes for child in node.for_key(key)))
 
-    def would_omit(self, path: Path, word: str) -> bool:
-        """Whether the default that this source knows lets `omit_null` drop a null word at this path in a value."""
+    def would_omit(self, path: Path, word: str | None) -> bool:
+        """Whether the default that this source knows lets `omit_null` drop null, or a null word, at this path."""
         location = self.location.at(tuple(EACH if isinstance(step, int) else step for step in path))
         nodes = location.nodes if location else []
         in_signature = (self.blueprint.defaults or {}).get(str(path[0])) if len(path) == 1 else None
@@ -72,12 +72,16 @@ class Source:
         secrets: set[Key],
         adapt: Callable[[Blueprint], Blueprint] | None = None,
         is_hosted: bool = False,
+        hints: Hints | None = None,
     ) -> Pipeline:
-        """A pipeline under these options, in which `secrets` are secret too. `adapt` may edit its blueprint first."""
-        if adapt is None and self.keys_with("secret", secrets) == secrets:
+        """A pipeline under these options, in which `secrets` are secret too. `adapt` may edit its blueprint first.
+
+        `hints` are those of the tool's definition, where that is another source.
+        """
+        hints = hints or self.blueprint.hints
+        if adapt is None and hints == self.blueprint.hints and self.keys_with("secret", secrets) == secrets:
             return compile_cached(self.target, options, self._purpose, is_hosted).pipeline
-        settings = settings_of(options)
-        blueprint = read_target(self.target, self._purpose, settings.validate)
+        blueprint = read_target(self.target, self._purpose, options.get("validate", True))._replace(hints=hints)
         blueprint = adapt(blueprint) if adapt else blueprint
         if secrets:
             secret = new_node(secret=True, holds_secret=True)
@@ -86,7 +90,7 @@ class Source:
             is_whole = len(named) < len(secrets) and any(self.nodes_within(key) for key in secrets - named.keys())
             marks = new_node(holds_secret=True, secret=is_whole and not self.is_closed, properties=named or None)
             blueprint = blueprint._replace(root=new_node(all_of=(blueprint.root, marks), holds_secret=True))
-        return Pipeline(blueprint, settings, self._purpose, is_hosted)
+        return Pipeline(blueprint, options, self._purpose, is_hosted)
 
 
 class Sources:
@@ -101,7 +105,7 @@ class Sources:
         self.schema: Source
         self.types: Source | None
         if host:  # Wrapped in a tool definition, so that the schema cannot be mistaken for a flat map.
-            self.schema = Source({"name": "the tool", "parameters": target})
+            self.schema = Source({"name": "the tool", "parameters": target, "annotations": host.annotations})
             purpose: Purpose = "call" if is_coerced else "arguments"
             self.types = self._first_that_fits(host.types, purpose)
             if self.types and self.signature and _has_aliases(self.signature) and not _has_aliases(self.types):

@@ -69,7 +69,9 @@ class Tool:
         self.name: str | None = options.get("name") or name or pipeline.blueprint.name
         self._called = name or self.name
         self.reporter = Reporter(options)
-        self.is_clean = self._pipeline.is_clean
+        self.is_clean = pipeline.is_clean
+        if pipeline.plan.purpose != "value":
+            self.clean_part = pipeline.clean_part  # for those who write `is_clean` out, to save a call
         self._builds = pipeline.blueprint.build is not None
         self.is_passive = not self._builds and not self.reporter.hooks  # a clean call needs nothing done
         self.warnings: Callable[[Any], list[CoercionWarning]] = pipeline.warnings

@@ -78,6 +78,7 @@ NO_VALUE = "no value here"
 RENAME_HINT = "If you mean such a key, rename it."
 NO_ITEMS_HINT = "Send a JSON array; for no items, send []."
 LOST_DIGITS_HINT = "Send every digit, with no decimal point or exponent."
+ROUNDED_HINT = "A number this long may have been rounded. Send it as a string, in quotes, with its original digits."
 ONE_ALTERNATIVE = "a value that fits exactly one of the schema's alternatives"
 SOME_ALTERNATIVE = "a value that fits one of the schema's alternatives"
 NOT_EXCLUDED = "a value that the schema does not rule out"
@@ -213,6 +214,12 @@ def resend_hint(path: Path, sent: Any, meant: Any) -> str:
     if isinstance(sent, str) and not isinstance(meant, str):
         return f"Send {entry}, without quotes." if '"' not in shown else f"Send {entry}, as JSON and not as a string."
     return f"Send {entry}, in quotes." if isinstance(meant, str) and not isinstance(sent, str) else f"Send {entry}."
+
+
+def null_hint(takes_array: bool) -> str:
+    """For an optional key. To leave it out may lose an update or widen a filter, so that is not simply advised."""
+    wanted = "Send the items that you mean, or [] for none" if takes_array else "Send the value that you mean"
+    return f"{wanted}. Leave the key out only if the call is right without it."
 
 
 def readings_hint(readings: Sequence[Any]) -> str:

@@ -89,6 +89,8 @@ def swallowed_key(path: Path, expected: str, holder: str) -> Problem:
     return Problem(path, "missing", expected, "nothing", hint)
 
 
-def lost_answer(path: Path, word: str) -> Problem:
+def lost_answer(path: Path, word: str | None) -> Problem:
     hint = "Send the value that you mean; for no items, send []. To get the default, leave the key out."
-    return Problem(path, "type", "a value of the declared type", f"the string {show(word)}", hint)
+    return Problem(
+        path, "type", "a value of the declared type", "null" if word is None else f"the string {show(word)}", hint
+    )

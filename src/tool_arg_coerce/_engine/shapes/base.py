@@ -14,6 +14,7 @@ from ..._base.records import Coercion
 from ..._base.values import ABSENT, KIND_ORDER, distinct_kinds, is_whole_float, json_key, kind_of
 from ..._schema.nodes import Choice, Condition, Node, conjuncts, properties_of, reachable
 from ..._schema.validity import Scan, accepts, count_branches
+from ..damage import Neighbours, may_be_damaged
 from ..settings import Settings
 from .run import Fault, Faults, Run
 
@@ -114,6 +115,9 @@ class Shape:
 
     def allows(self, rule: str, run: Run) -> bool:
         return rule in self.settings.rules and (not self.strict or run.ignores_strictness)
+
+    def is_asked_for(self, rule: str) -> bool:
+        return rule in self.settings.asked_rules
 
     def record(self, run: Run, path: Path, rule: str, original: Any, coerced: Any) -> None:
         run.records.append(Coercion(path, rule, original, coerced, self.secret))
@@ -251,6 +255,13 @@ class Assembler:
         self._open: list[Shape] = []
         self._count = 0
         self.handed_to_python = 0
+        self.neighbours = Neighbours()  # of the shape that is being assembled
+
+    def schema_among(self, neighbours: Neighbours, shape: Shape) -> CoreSchema:
+        outer, self.neighbours = self.neighbours, neighbours
+        schema = self.schema_for(shape)
+        self.neighbours = outer
+        return schema
 
     def schema_for(self, shape: Shape) -> CoreSchema:
         self._count += 1
@@ -264,12 +275,13 @@ class Assembler:
     def _python_schema(self, shape: Shape) -> CoreSchema:
         self.handed_to_python += 1
         depth = sum(len(each.kinds) == 1 and each.kinds[0] in ("array", "object") for each in self._open)
-        may_pass = not shape.plan.touches_valid_input
+        may_pass, neighbours = not shape.plan.touches_valid_input, self.neighbours
 
         def is_clean(value: Any) -> Any:
             scan = Scan()
             try:
-                if may_pass and shape.accepts(value, scan, depth) and not scan.untidy:
+                is_valid = may_pass and shape.accepts(value, scan, depth)
+                if is_valid and not (scan.untidy or scan.met_undeclared_key or may_be_damaged(value, neighbours)):
                     return value
             except (TooDeep, RecursionError):
                 pass

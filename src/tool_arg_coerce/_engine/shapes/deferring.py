@@ -2,13 +2,14 @@
 
 from typing import TYPE_CHECKING, Any
 
-from pydantic_core import CoreSchema, core_schema
+from pydantic_core import CoreSchema
 
 from ..._base import wording
 from ..._base.display import Path
 from ..._base.values import CONTAINER_KINDS, kind_of
 from ..._schema.nodes import Condition
 from ..._schema.validity import accepts
+from ..damage import undamaged
 from .base import Assembler, Shape, Spec
 from .run import Faults, Run, moved
 
@@ -44,7 +45,7 @@ class Anything(Shape):
         return wording.ANY_VALUE
 
     def core_schema(self, assembler: Assembler) -> CoreSchema | None:
-        return None if self.nodes else core_schema.any_schema()
+        return None if self.nodes else undamaged(assembler.neighbours)
 
 
 class Conditional(Shape):

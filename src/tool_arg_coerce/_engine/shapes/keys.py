@@ -3,7 +3,7 @@
 import re
 from bisect import bisect
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from ..._base.display import Path, fold_name, nearest, show
@@ -12,6 +12,7 @@ from ..._base.limits import MAX_DEPTH
 from ..._base.values import ABSENT
 from ..._rules import envelopes
 from ..._rules.leaks import markup_in_key
+from ..._schema.nodes import Node
 from .arrays import Array
 from .base import Shape
 from .run import Run
@@ -34,17 +35,30 @@ class Keys:
         self._settings = shape.settings
         place = shape.spec.place
         own_fields = [node.field_keys for node in shape.nodes if node.field_keys is not None and node.ignores_keys]
-        # The result of a call keeps the undeclared keys at its top, unless a framework builds it.
-        is_result = place.position == "arguments" and not shape.plan.is_hosted
-        may_be_read = is_result or any(node.shows_all_keys for node in shape.nodes)
-        # Whether pydantic builds this object, and would lose undeclared keys in silence.
-        self.are_ignored = bool(own_fields) and place.loses_keys and not may_be_read
-        # Whether undeclared keys cannot reach the tool although the schema takes them, and no validator may read them.
-        self.are_lost = self._settings.extra != "allow" or (self.are_ignored and not place.validated)
+        self.hidden = {key for node in shape.nodes for key in node.hidden_keys}
         self._field_keys = {
             *shape.declared,
             *(key for fields in own_fields for keys in fields.values() for key in keys),
         }
+        is_call = place.position == "arguments"
+        guards = self._settings.guards_keys and not (is_call and shape.plan.blueprint.passes_keys_on)
+        # The result of a call keeps the undeclared keys at its top, unless a framework builds it. But only by trying
+        # a class without a key can we tell whether its before-validator reads it.
+        is_result = is_call and not shape.plan.is_hosted and not (guards and place.validated)
+        has_discriminator = any(node.shows_all_keys for node in shape.nodes)
+        # Whether pydantic builds this object, and would lose undeclared keys in silence.
+        self.are_ignored = bool(own_fields) and place.loses_keys and not (is_result or has_discriminator)
+        self.refuses_ignored = self.are_ignored and guards
+        # Whether the schema lists properties and says nothing of other keys, so that the tool is unlikely to read one.
+        may_be_read = place.validated or has_discriminator or any(map(_takes_other_keys, shape.nodes))
+        is_record = bool(shape.declared) and not (may_be_read or self.are_ignored)
+        self.are_guarded = guards and is_record and shape.plan.purpose != "value"
+        # Whether undeclared keys cannot reach the tool although the schema takes them.
+        self._are_lost = self._settings.extra != "allow" or (self.are_ignored and not place.validated)
+
+    def would_lose(self, code: str) -> bool:
+        """Whether valid keys with this warning are mended, as of no use to the tool, and not kept or refused."""
+        return self._are_lost or (self.are_guarded and code not in self._settings.refuse)
 
     @lazy
     def are_fixed(self) -> bool:
@@ -72,14 +86,24 @@ class Keys:
         return self._is_ignored(key) and not self.is_extra(key, "forbid") and not self.is_misnamed(key, entries)
 
     def is_misnamed(self, key: Any, entries: Mapping[str, Any]) -> bool:
-        """Whether a model would ignore a key that was plainly meant for it."""
+        """Whether a key that a model would ignore is refused: any such key, or else one that was meant for a field."""
         if not self._is_ignored(key):
             return False
+        if self.refuses_ignored and not self._shape.spec.place.validated:
+            return True
         # With no other key, a filter would be left to match everything.
         is_all_lost = entries.keys().isdisjoint(self._field_keys) and not self._shape.is_top
         if is_all_lost and (self._shape.strict or envelopes.has_fields(entries[key], self._shape.knows)):
             return True
         return self.suspicion(key, entries) is not None
+
+    def unsent(self, entries: Mapping[str, Any]) -> Iterator[str]:
+        """The folded names of the fields that are absent under all of their aliases."""
+        return (fold_name(key) for key, names in self._sendable.items() if entries.keys().isdisjoint(names))
+
+    def is_expected(self, key: object) -> bool:
+        """Whether any branch declares the key, or the option `rename` gives it."""
+        return self._shape.knows(key) or key in self._settings.own_renames.values()
 
     def is_extra(self, key: object, policy: str) -> bool:
         """Whether the option `extra` has this value, and applies to the key."""
@@ -119,7 +143,7 @@ class Keys:
         # are nested only if they are forbidden, or leave a required key missing.
         required = {key for node in shape.surroundings for key in node.required}
         is_at_fault = any(steps[0] in required or shape.child(key).is_forbidden for key, steps in flattened.items())
-        if not (self.are_lost or (is_at_fault and not shape.accepts(entries, run, 0))):
+        if not (self.would_lose("flattened_key") or (is_at_fault and not shape.accepts(entries, run, 0))):
             return ABSENT
         paths = [_path_through(shape, flattened[key]) if key in flattened else (key,) for key in entries]
         return envelopes.nest_keys(list(zip(paths, entries.values(), strict=True))) if all(paths) else ABSENT
@@ -173,8 +197,19 @@ class Keys:
         return {fold_name(name): keys for name, keys in (fields | aliased).items()}
 
     @lazy
+    def _sendable(self) -> dict[str, set[object]]:
+        """For each declared key that is allowed, the keys that its field may be sent as."""
+        shape = self._shape
+        return {key: shape.location.names_of(key) for key in shape.declared if not shape.child(key).is_forbidden}
+
+    @lazy
     def _sorted_names(self) -> tuple[list[str], list[str]]:
         return sorted(self._fields), sorted(name[::-1] for name in self._fields)
+
+
+def _takes_other_keys(node: Node) -> bool:
+    """By its schema, or as a class with an `__init__` of its own."""
+    return node.invites_keys or (node.field_keys is not None and not node.ignores_keys)
 
 
 def _around(name: str, names: list[str]) -> list[str]:

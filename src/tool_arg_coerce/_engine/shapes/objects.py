@@ -16,6 +16,7 @@ from ..._rules import envelopes
 from ..._rules.scalars import asks_for_default, is_null_word
 from ..._schema.nodes import Node, conjuncts, reachable
 from ..._schema.validity import accepts, rejected_leftovers
+from ..damage import Neighbours
 from ..paths import Location, default_maker
 from .base import Assembler, Shape, Spec
 from .keys import Keys
@@ -101,7 +102,8 @@ class Object(Single):
 
     def rejects_envelope(self, value: Any, run: Run) -> bool:
         """Whether an envelope may be taken off. One that is valid and would reach the tool is only warned of."""
-        return self.keys.are_lost or not self.accepts(value, run, 0)
+        code = "echoed_schema" if envelopes.is_echo(value, self.knows) else "envelope"
+        return self.keys.would_lose(code) or not self.accepts(value, run, 0)
 
     def _is_emptied(self, coerced: Any) -> bool:
         return not any(map(self.knows, coerced)) if self.keys.are_fixed else not coerced
@@ -138,6 +140,8 @@ class Object(Single):
             shape = self.child(key)
             if self.keys.is_dropped(key, renamed):
                 run.records.append(Coercion(place, "extra", item, ABSENT, self.secret or shape.secret))
+                if self.keys.refuses_ignored:
+                    run.unread_keys[place] = Fault(place, "unknown_key", self, renamed)
             elif (converted := self._coerce_field(key, shape, item, place, run, may_omit)) is not ABSENT:
                 coerced[key] = converted
         is_same = len(run.records) == count and all(map(operator.is_, coerced.values(), value.values()))
@@ -154,8 +158,11 @@ class Object(Single):
             return value
         if shape.accepts(value, run, len(path)) or shape.accepts(None, run, len(path)):
             return value
-        if value is not None and not asks_for_default(value, self._default_of(key), _is_collection(shape)):
+        default, is_doubted = self._default_of(key), not shape.is_asked_for("omit_null")
+        if (value is not None or is_doubted) and not asks_for_default(value, default, _is_collection(shape)):
             return value
+        if default is None and is_doubted and self.plan.writes(run.tool):
+            return value  # It may clear a field, and without it a filter would match more.
         shape.record(run, path, "omit_null", value, ABSENT)
         return ABSENT
 
@@ -212,7 +219,10 @@ class Object(Single):
                 self.refuse(faults, run, Fault(place, "unknown_key", self, value))
             else:
                 self._find_name_fault(key, place, value, run, faults)
+                count = len(faults)
                 shape.find_faults(item, place, run, faults)
+                if item is None and len(faults) > count and self.is_top and key not in self.required:
+                    faults[-1] = faults[-1]._replace(is_optional=True)
         for key in self.required:
             if key not in value:
                 self.refuse(faults, run, Fault((*path, key), "missing", self, value))
@@ -236,9 +246,11 @@ class Object(Single):
             return None
         if settings.named_keys and not self.keys.are_fixed and self.plan.touches_valid_input:
             return None  # One entry of a map may have options of its own.
+        optional = frozenset(self.declared.keys() - self.required.keys())
         fields = {
             key: core_schema.typed_dict_field(
-                assembler.schema_for(self.child(key)), required=key in self.required or key in self._defaults
+                assembler.schema_among(Neighbours(key, optional), self.child(key)),
+                required=key in self.required or key in self._defaults,
             )
             for key in keys
         }
@@ -246,11 +258,9 @@ class Object(Single):
         # An undeclared key makes a call unclean if an option acts on it, or a validator may move it into a field.
         watches_keys = settings.extra != "allow" or "rename" in settings.rules or self.spec.place.validated
         watches_keys = watches_keys and bool(keys or self.is_top or settings.own_renames)
-        if rest.is_forbidden or watches_keys or self.keys.are_ignored:
+        if rest.is_forbidden or watches_keys or self.keys.are_ignored or self.keys.are_guarded or self.keys.hidden:
             return core_schema.typed_dict_schema(fields, strict=True, extra_behavior="forbid")
-        if not rest.nodes:
-            return core_schema.typed_dict_schema(fields, strict=True, extra_behavior="ignore")
-        extras = assembler.schema_for(rest)
+        extras = assembler.schema_among(Neighbours(), rest)
         return core_schema.typed_dict_schema(fields, strict=True, extra_behavior="allow", extras_schema=extras)
 
 

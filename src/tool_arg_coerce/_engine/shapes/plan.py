@@ -8,6 +8,7 @@ from ..._base.display import EACH
 from ..._base.errors import SchemaError
 from ..._base.records import RawCoercion
 from ..._base.values import EXACT_FLOAT_LIMIT, KIND_ORDER, NUMBER_KINDS, kind_of
+from ..._rules.scalars import names_a_write
 from ..._rules.table import Rule
 from ..._schema.nodes import Choice, Node, conjuncts, descendants, properties_of, reachable
 from ..._schema.targets import Blueprint, Purpose
@@ -48,7 +49,7 @@ class Plan:
         anywhere = [options for override in overrides for options in override.options_within()]
         self.may_waive = blueprint.build is not None or not all(each.get("validate", True) for each in anywhere)
         self.touches_valid_input = any(map(touches_valid_input, anywhere))
-        self.refuses = any(each["refuse"] for each in anywhere)
+        self.refuses = any(each.get("refuse") for each in anywhere)
         self.has_custom_rules = any(isinstance(rule, Rule) for each in anywhere for rule in each["rules"])
 
         is_value = purpose == "value"
@@ -63,6 +64,13 @@ class Plan:
         """The keys that hold a Python target's own defaults, which are real values already."""
         filled = (path for path, rule, *_ in records if rule == "defaults") if self.fills_real_defaults else ()
         return [path[0] for path in filled if len(path) == 1]
+
+    def writes(self, called: str | None) -> bool:
+        """Whether the tool changes or removes something, by its annotations or else by one of its names."""
+        hints = self.blueprint.hints
+        if hints.is_destructive or hints.is_read_only is not None:
+            return hints.is_destructive or not hints.is_read_only
+        return any(names_a_write(name) for name in (called, self.blueprint.name) if name)
 
     def declared_keys(self) -> list[str]:
         """The root's properties, in order, and those of every branch and consequence."""

@@ -23,12 +23,16 @@ class Run(Scan):
     # Says whether a fault at or below a user's before-validator is left for that validator to judge.
     excuses: "Callable[[Fault], bool]" = staticmethod(lambda fault: True)
     excused = False  # one was
+    # False for what a user's validator has handed on, which may hold text and hidden fields of its own making.
+    is_as_sent = True
 
     def __init__(self, value: Any = None, tool: str | None = None) -> None:
         self.value = value
         self.tool = tool
         self.records: list[Coercion] = []
         self.memo = {}
+        # The keys that were dropped only to find out whether a before-validator reads them, and are refused if not.
+        self.unread_keys: dict[Path, Fault] = {}
 
 
 class Fault(NamedTuple):
@@ -39,6 +43,7 @@ class Fault(NamedTuple):
     shape: "Shape"
     value: Any
     detail: Any = None
+    is_optional: bool = False  # of a null: its key may be left out of the call
 
 
 class RuleFailed(Exception):

@@ -12,6 +12,7 @@ from ..._base.records import Coercion
 from ..._base.values import ABSENT, EXACT_FLOAT_LIMIT, KIND_OF_TYPE, NUMBER_KINDS, is_whole_float, kind_of
 from ..._rules.table import CUSTOM, Row
 from ..._schema.constraints import Constraint
+from ..damage import undamaged
 from .base import Assembler, Shape, Spec
 from .run import Fault, Faults, RuleFailed, Run
 
@@ -158,7 +159,8 @@ class Single(Shape):
             are_whole = all(isinstance(bound, int) for bound in bounds.values())
             return core_schema.int_schema(strict=True, **bounds) if are_whole else None
         if self.kind == "string":
-            return core_schema.str_schema(strict=True, **bounds)
+            text = core_schema.str_schema(strict=True, **bounds)
+            return undamaged(assembler.neighbours, text) if self.settings.guards_text else text
         return core_schema.bool_schema(strict=True) if self.kind == "boolean" else core_schema.none_schema()
 
     def _enum_schema(self) -> CoreSchema | None:

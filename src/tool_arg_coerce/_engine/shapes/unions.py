@@ -1,7 +1,8 @@
 """A place that takes one of several shapes, and the choice between them.
 
 1. A value that a branch accepts as it is stays so: `"007"` for `integer | string` remains text.
-2. Otherwise each branch converts the value on its own, and the results that are not valid are set aside.
+2. Otherwise each branch converts the value on its own, and the results that are not valid are set aside. So is text
+   that was made of a number which another branch finds out of range.
 3. Each result is ranked by the worst rule that was applied to the value itself, whatever was done inside it: spelled
    is best, then inferred, then wrapping in a list. So `"1"` for `boolean | integer` is 1, and not true.
 4. If the results of the best rank agree, that is the reading. If they differ, as for 1 in `boolean | string`, the
@@ -17,7 +18,7 @@ from pydantic_core import CoreSchema, core_schema
 from ..._base import wording
 from ..._base.display import Path
 from ..._base.records import Coercion
-from ..._base.values import ABSENT, CONTAINER_KINDS, json_key, kind_of
+from ..._base.values import ABSENT, CONTAINER_KINDS, NUMBER_KINDS, json_key, kind_of
 from ..._rules.containers import spelled_container
 from ..._rules.scalars import is_null_word
 from ..._rules.table import SPELLED, rank_of
@@ -130,9 +131,12 @@ class Union(Shape):
 
     def _choose(self, value: Any, valid: list[Attempt], attempts: list[Attempt], path: Path, run: Run) -> Reading:
         """Steps 3 and 4. Failing a valid result, one whose faults all go unreported will do."""
+        dodging = {each.branch for each in valid if self._dodges_a_bound(each, attempts, path, run)}
+        valid = [each for each in valid if each.branch not in dodging]
         if not valid and self.plan.may_waive:
             fitting = [each for each in attempts if each.branch.fits(kind_of(each.value))]
-            valid = [each for each in fitting if each.branch.tolerates(each.value, path, run)]
+            valid = [each for each in fitting if each.branch not in dodging]
+            valid = [each for each in valid if each.branch.tolerates(each.value, path, run)]
             valid = [each for each in valid if not each.records][:1] or valid
         if not valid:
             return Reading(path, None, attempts, [])
@@ -145,6 +149,22 @@ class Union(Shape):
             # "2.0" stays the float that it spells, where a float is allowed too.
             leaders.sort(key=lambda each: sum(r.rule in ("text_to_integer", "whole_float") for r in each.records))
         return Reading(path, leaders[0], [], [])
+
+    def _dodges_a_bound(self, attempt: Attempt, attempts: list[Attempt], path: Path, run: Run) -> bool:
+        """Whether a branch has made text of a number that another refuses for nothing but its value."""
+        numbers = {each.path: each.original for each in attempt.records if each.rule == "integer_to_text"}
+        if not numbers or self.is_asked_for("integer_to_text"):
+            return False
+        if path in numbers and self.fits("integer"):
+            return not self.accepts(numbers[path], run, len(path))
+        changed = {*numbers, *(each[:-1] for each in numbers if each[-1:] == (0,))}  # It may have been put in a list.
+        for other in attempts:
+            faults = Faults()
+            other.branch.find_faults(other.value, path, run, faults)
+            is_about_values = all(each.code != "type" and kind_of(each.value) in NUMBER_KINDS for each in faults)
+            if is_about_values and any(each.path in changed for each in faults):
+                return True
+        return False
 
     def find_faults(self, value: Any, path: Path, run: Run, faults: Faults) -> None:
         key = (self.find_faults, id(value))
