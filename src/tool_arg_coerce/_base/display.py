@@ -11,6 +11,8 @@ from .values import RoundedFloat, kind_of
 Path = tuple[str | int, ...]
 # In the path of a field, the step to every item of an array, or to every entry of a map.
 EACH = 0
+# What is shown in place of a secret.
+SECRET = "(secret)"
 
 _PLAIN_KEY = re.compile(r'[^.\[\]"]+')
 _BRACKETED = r'\[(?:"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*")?\]'
@@ -21,7 +23,7 @@ class SecretKey(str):
     """A key inside a secret. It finds its value like any other, but is never shown."""
 
     def __repr__(self) -> str:
-        return "(secret)"
+        return SECRET
 
 
 class MapKey(str):

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-from .display import Path, path_key, shorten, show
+from .display import SECRET, Path, SecretKey, path_key, shorten, show
 from .values import ABSENT
 
 
@@ -13,7 +13,8 @@ class Coercion(NamedTuple):
     """One change to the input.
 
     A filled key has `ABSENT` as its `original`, and a dropped key as its `coerced`. For a rename these are the two
-    names, and `path` ends in the declared one. `secret` says that the values must not be shown.
+    names, and `path` ends in the declared one. `secret` says that the values must not be shown. In a `CallEvent`
+    they are then the text `(secret)`, while `from_type` and `to_type` still name their types.
     """
 
     path: Path
@@ -42,7 +43,7 @@ class Coercion(NamedTuple):
         return f"<Coercion {self}>"
 
     def _shown(self, value: object) -> str:
-        return "(absent)" if value is ABSENT else "(secret)" if self.secret else show(value)
+        return "(absent)" if value is ABSENT else SECRET if self.secret else show(value)
 
 
 # The same fields as a plain tuple, which is much cheaper to make.
@@ -112,7 +113,7 @@ class CallEvent:
     """What an `on_call` hook receives for each call.
 
     It has the `tool`'s name, the `coercions` that were made, and the `labels` of the options. The call was refused if
-    it has `problems`.
+    it has `problems`. An event holds no secret, and no key from inside one.
     """
 
     tool: str | None
@@ -123,6 +124,11 @@ class CallEvent:
     def __post_init__(self) -> None:
         if type(self.labels) is not MappingProxyType:
             object.__setattr__(self, "labels", MappingProxyType(dict(self.labels)))
+        # Done here, so that no route to a hook can skip it.
+        if self.coercions:
+            object.__setattr__(self, "coercions", tuple(map(_without_secret, self.coercions)))
+        if self.problems:
+            object.__setattr__(self, "problems", tuple(map(_without_secret_keys, self.problems)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return CallEvent, (self.tool, self.coercions, self.problems, dict(self.labels))
@@ -131,7 +137,39 @@ class CallEvent:
 Hook = Callable[[CallEvent], object]
 
 
+class _Withheld(str):
+    """Stands for a secret value, of which it keeps only the type's name."""
+
+    type_name: str
+
+
+_Located = TypeVar("_Located", Coercion, Problem)
+
+
+def _without_secret(record: Coercion) -> Coercion:
+    if not record.secret and SecretKey not in map(type, record.path):
+        return record
+    original, coerced = _withheld(record.original), _withheld(record.coerced)
+    return _without_secret_keys(record._replace(original=original, coerced=coerced, secret=True))
+
+
+def _without_secret_keys(entry: _Located) -> _Located:
+    if SecretKey not in map(type, entry.path):
+        return entry
+    return entry._replace(path=tuple(SecretKey(SECRET) if type(step) is SecretKey else step for step in entry.path))
+
+
+def _withheld(value: object) -> object:
+    if value is ABSENT:
+        return value
+    stand_in = _Withheld(SECRET)
+    stand_in.type_name = _type_name(value)
+    return stand_in
+
+
 def _type_name(value: object) -> str:
+    if type(value) is _Withheld:
+        return value.type_name
     return "absent" if value is ABSENT else type(value).__name__
 
 
