@@ -6,7 +6,7 @@ from functools import cache
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
-from ._base.display import shorten
+from ._base.display import path_key, shorten
 from ._base.records import CallEvent, Coercion, Problem
 from ._options import hooks_of
 
@@ -29,7 +29,7 @@ class Reporter:
     def report(self, tool: str | None, coercions: Sequence[Coercion], problems: Iterable[Problem] = ()) -> None:
         if coercions and self.is_logging(DEBUG):
             for each in coercions:
-                place = shorten(each.key, 200)
+                place = shorten(path_key(each.path, hides_data=True), 200)
                 _logger().debug(
                     "%s: %s: %s to %s (%s)", shorten(tool or "call"), place, each.from_type, each.to_type, each.rule
                 )

@@ -30,6 +30,17 @@ class MapKey(str):
     """A key of a map. It is data, such as an address, so the model may be shown it but a log or a metric may not."""
 
 
+class MapNumber(int):
+    """A key of a Python map such as `dict[int, str]`, which would otherwise pass for a position in a list."""
+
+
+def as_data(key: Any, is_secret: bool = False) -> Any:
+    """An undeclared key, marked for a path. It is still equal to the key."""
+    if isinstance(key, str):
+        return SecretKey(key) if is_secret else MapKey(key)
+    return MapNumber(key) if type(key) is int else key
+
+
 def printable(text: str) -> str:
     """The text with control characters, lone surrogates and the like written as escapes."""
     if text.isprintable():
@@ -89,12 +100,24 @@ def is_named(step: object) -> TypeGuard[str]:
     return isinstance(step, str) and not isinstance(step, SecretKey)
 
 
-def path_key(path: Path, *, fold: bool = False) -> str:
-    """A path as `lines[1].qty`, or with `fold` as `lines[].qty`."""
+def is_field(step: object) -> TypeGuard[str]:
+    """Whether a step of a path names a field, and so is neither data nor a position."""
+    return isinstance(step, str) and not isinstance(step, (SecretKey, MapKey))
+
+
+def is_like_a_name(key: str) -> bool:
+    """Whether a key that a model made up could be a field's name. Any other, such as `owed.ann@x`, may hold data."""
+    return key.replace("-", "_").isidentifier()
+
+
+def path_key(path: Path, *, fold: bool = False, hides_data: bool = False) -> str:
+    """A path as `owed.ann[1]`. With `hides_data` a map's key is left out, `owed[][1]`; with `fold`, a position too."""
     key = ""
     for step in path:
-        if not is_named(step):
-            key += "[]" if fold else f"[{show(step)}]"
+        if (fold or (hides_data and type(step) is not int)) and not is_field(step):
+            key += "[]"
+        elif not is_named(step):
+            key += f"[{show(step)}]"
         elif _PLAIN_KEY.fullmatch(step) and step.isprintable():
             key += f".{step}" if key else step
         else:

@@ -43,7 +43,7 @@ class CoercionResult(dict[str, Any]):
 
     @staticmethod
     def rates(results: Iterable["CoercionResult"]) -> dict[str, float]:
-        """The share of the calls in which each field was converted. List positions are folded: `items[].qty`."""
+        """The share of the calls in which each field was converted. A list's items, or a map's, are one: `owed[]`."""
         calls = 0
         converted: Counter[str] = Counter()
         for result in results:

@@ -133,7 +133,9 @@ def _as_json(call: Replayed, source: str, line: int) -> str:
         "args": call.arguments,
         "coercions": [coercion_entry(each, values=True) for each in call.coercions],
         "problems": [problem_entry(each, values=True) for each in call.problems],
-        "warnings": [{"path": path_entry(path), "code": code, "message": text} for path, code, text in call.warnings],
+        "warnings": [
+            {**path_entry(path, values=True), "code": code, "message": text} for path, code, text in call.warnings
+        ],
         "feedback": call.feedback() if is_refused else None,
     }
     # JSON has no NaN or infinity, so those in a record are printed as text.

@@ -77,7 +77,11 @@ def _reasons(line: dict[str, Any], part: str, why: str) -> Reasons:
     for entry in entries:
         if type(entry) is not dict or type(entry.get("path")) is not list or type(entry.get(why)) is not str:
             raise BadLine(f'an entry of "{part}" lacks its "path" or "{why}"')
-        note(reasons, entry["path"], shorten(entry[why]))
+        path: Any = entry["path"]
+        if type(map_keys := entry.get("map_keys")) is list:
+            folded = {index for index in map_keys if type(index) is int}
+            path = [None if index in folded else step for index, step in enumerate(path)]
+        note(reasons, path, shorten(entry[why]))
     return reasons
 
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from datetime import datetime, timezone
 from typing import Any, TypeVar
 
-from .._base.display import Path, is_named, show
+from .._base.display import MapKey, MapNumber, Path, is_field, is_named, show
 from .._base.records import CallEvent, Coercion, Problem
 from .._base.values import ABSENT, utf8_json
 from .tally import MAX_NAME_LENGTH, field_key
@@ -77,7 +77,7 @@ def format_line(event: CallEvent, time: datetime, values: bool) -> str:
 
 def coercion_entry(coercion: Coercion, values: bool) -> dict[str, Any]:
     entry: dict[str, Any] = {
-        "path": path_entry(coercion.path),
+        **path_entry(coercion.path, values),
         "rule": coercion.rule,
         "from_type": coercion.from_type,
         "to_type": coercion.to_type,
@@ -92,7 +92,7 @@ def coercion_entry(coercion: Coercion, values: bool) -> dict[str, Any]:
 
 
 def problem_entry(problem: Problem, values: bool) -> dict[str, Any]:
-    entry: dict[str, Any] = {"path": path_entry(problem.path), "code": problem.code}
+    entry: dict[str, Any] = {**path_entry(problem.path, values), "code": problem.code}
     if values:  # All three can quote a value, `expected` through the message of a user's validator.
         entry.update(
             {part: _name(getattr(problem, part), MAX_VALUE_LENGTH) for part in ("expected", "received", "hint")}
@@ -112,13 +112,16 @@ def _select(entries: Sequence[_Entry]) -> Sequence[_Entry]:
     return list(distinct.values())
 
 
-def path_entry(path: Path) -> list[str | int | None]:
-    """None stands for a key inside a secret, or a Python dict's key that JSON cannot hold."""
-    return [_name(step) if is_named(step) else step if _is_position(step) else None for step in path]
+def path_entry(path: Path, values: bool) -> dict[str, Any]:
+    """None stands for a key that is not shown. A map's key is a value, and `map_keys` lets a report fold it."""
+    is_shown = is_named if values else is_field
+    steps = [_name(step) if is_shown(step) else step if _is_number(step, values) else None for step in path]
+    map_keys = [index for index, step in enumerate(path) if isinstance(step, MapKey)] if values else None
+    return {"path": steps, "map_keys": map_keys} if map_keys else {"path": steps}
 
 
-def _is_position(step: object) -> bool:
-    return type(step) is int and abs(step) < 2**53
+def _is_number(step: Any, values: bool) -> bool:
+    return (type(step) is int or (values and type(step) is MapNumber)) and abs(step) < 2**53
 
 
 def _name(name: object, limit: int = MAX_NAME_LENGTH) -> str:

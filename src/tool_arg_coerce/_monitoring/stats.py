@@ -43,7 +43,7 @@ _ToolName = str | EllipsisType | None
 class CoercionStats(Locking):
     """An `on_call` hook that counts calls, conversions and refusals for each tool and field, and finds drift.
 
-    It keeps no argument values. Threads may share one; to combine processes, pickle theirs and `merge` them.
+    It keeps no values and no map's keys. Threads may share one; to combine processes, pickle theirs and `merge` them.
     A method's `tool` is a tool's name, or None for a tool without one. Leave it out to cover all tools.
 
     Args:
@@ -85,7 +85,7 @@ class CoercionStats(Locking):
             return sum(each.calls for each in self._select(tool))
 
     def rates(self, tool: _ToolName = ...) -> dict[str, float]:
-        """The share of the calls in which each field was converted. List positions are folded: `items[].qty`."""
+        """The share of the calls in which each field was converted. A list's items, or a map's, are one: `owed[]`."""
         return self._rates(tool, "converted")
 
     def refusal_rates(self, tool: _ToolName = ...) -> dict[str, float]:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import Any, Literal, TypeVar
 
-from .._base.display import Path, is_named, path_key, shorten
+from .._base.display import Path, is_field, path_key, shorten
 from .._base.records import CallEvent
 
 MAX_NAME_LENGTH = 200
@@ -37,8 +37,8 @@ def note(reasons: Reasons, path: Path, reason: str) -> None:
 
 
 def field_key(path: Path) -> str:
-    """A path as short printable text, with list positions folded."""
-    return _folded_key(tuple([step[: MAX_NAME_LENGTH + 1] if is_named(step) else 0 for step in path]))
+    """A path as short printable text, with list positions and the keys of maps folded."""
+    return _folded_key(tuple([step[: MAX_NAME_LENGTH + 1] if is_field(step) else 0 for step in path]))
 
 
 @lru_cache(maxsize=512)

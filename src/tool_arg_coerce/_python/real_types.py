@@ -9,7 +9,7 @@ from typing import Any
 from pydantic_core import SchemaValidator, ValidationError, core_schema
 
 from .._base import wording
-from .._base.display import Path
+from .._base.display import Path, as_data
 from .._base.errors import CoercionError
 from .._base.lazy import lazy
 from .._base.limits import MAX_DEPTH
@@ -121,9 +121,10 @@ class RealType:
             path, found = _locate(value, detail["loc"])
             path = place + path
             if detail["type"] == "missing":
-                path = (*path, *detail["loc"][-1:])
+                path = (*_marked(path, self._node), *detail["loc"][-1:])
                 problems.setdefault(path, wording.missing_key(path, "a value"))
             elif path not in problems:
+                found = path[-1] if path and detail["loc"][-1] == "[key]" else found
                 problems[path] = self._problem(path, found, detail["msg"].removeprefix("Value error, "))
                 if TRIAL.get():
                     problems[path] = problems[path]._replace(code=detail["type"])
@@ -136,7 +137,7 @@ class RealType:
                 break
         secret = any(node.holds_secret for node in nodes or [self._node])
         received = wording.describe_value(value, secret)
-        return wording.rejected(path, received, wording.REJECTED_SECRET if secret else reason)
+        return wording.rejected(_marked(path, self._node), received, wording.REJECTED_SECRET if secret else reason)
 
 
 def _classes_at_top(core: Core, definitions: Mapping[str, Core]) -> Iterator[type]:
@@ -200,6 +201,18 @@ def _locate(value: Any, location: Path) -> tuple[Path, Any]:
             path.append(step)
             value = value[step]
     return tuple(path), value
+
+
+def _marked(path: Path, root: Node) -> Path:
+    """The path with each undeclared key marked as data, as the engine marks its own paths."""
+    steps: list[str | int] = []
+    is_secret = False
+    for step, nodes in zip(path, nodes_at(root, path), strict=False):
+        is_secret = is_secret or any(node.secret for node in nodes)
+        is_position = type(step) is int and not any("object" in (node.kinds or ()) for node in nodes)
+        is_declared = any(step in (node.properties or ()) for node in nodes)
+        steps.append(step if is_position or is_declared else as_data(step, is_secret))
+    return tuple(steps)
 
 
 def _is_json(value: Any, depth: int = 0) -> bool:

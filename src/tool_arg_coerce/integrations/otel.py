@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 
 from .. import __version__
-from .._base.display import shorten
+from .._base.display import MapKey, shorten
 from .._base.records import CallEvent
 from .._monitoring.stats import Locking
 from .._monitoring.tally import OTHER, Reasons, note
@@ -28,7 +28,7 @@ _MADE_UP_KEY = ("unknown_key", "extra")
 class OtelMetrics(Locking):
     """An `on_call` hook that adds to three counters, of the global meter provider unless another is given.
 
-    Attributes hold names and labels, never values, and their number is bounded. Make one and share it.
+    Attributes hold names and labels, never values or a map's keys, and their number is bounded. Make one and share it.
     """
 
     def __init__(self, meter_provider: metrics.MeterProvider | None = None) -> None:
@@ -51,7 +51,8 @@ class OtelMetrics(Locking):
             *((converted, each.path, each.rule) for each in event.coercions),
             *((refused, each.path, each.code) for each in event.problems),
         ):
-            note(reasons, (*path[:-1], _UNKNOWN) if reason in _MADE_UP_KEY else path, reason)
+            is_made_up = reason in _MADE_UP_KEY and not (path and isinstance(path[-1], MapKey))
+            note(reasons, (*path[:-1], _UNKNOWN) if is_made_up else path, reason)
         tool = _UNKNOWN if "unknown_tool" in refused.get("", ()) else event.tool
         shared = {}
         for label, value in event.labels.items():
