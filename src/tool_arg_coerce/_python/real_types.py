@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
 from typing import Any
@@ -10,7 +11,7 @@ from pydantic_core import SchemaValidator, ValidationError, core_schema
 
 from .._base import wording
 from .._base.display import Path, as_data
-from .._base.errors import CoercionError
+from .._base.errors import CoercionError, ToolError
 from .._base.lazy import lazy
 from .._base.limits import MAX_DEPTH
 from .._base.records import Problem
@@ -28,6 +29,17 @@ _CLASSES = ("model", "dataclass")
 _SHALLOW = 6
 # While a type is built: the validators of its `Coerce` annotations, which the check has applied already.
 APPLIED_ANNOTATIONS: ContextVar[Collection[object]] = ContextVar("tool_arg_coerce_annotations", default=())
+_PROBING: ContextVar[bool] = ContextVar("tool_arg_coerce_probing", default=False)
+
+
+@contextmanager
+def probing() -> Iterator[None]:
+    """Around a build whose failure refuses no call, such as one of a value that is built already. Nothing is logged."""
+    token = _PROBING.set(True)
+    try:
+        yield
+    finally:
+        _PROBING.reset(token)
 
 
 def validator_for(core: Core, definitions: Mapping[str, Core]) -> SchemaValidator:
@@ -96,8 +108,8 @@ class RealType:
         except ValidationError as error:
             raise CoercionError(self._problems(error, value)) from None
         except Exception as error:
-            problem = self._problem((), value, f"{type(error).__name__}: {error}")
-            raise CoercionError([problem]) from None if self._node.holds_secret else error
+            cause = None if self._node.holds_secret else error  # Its text or its traceback may quote the secret.
+            raise CoercionError([self._problem((), value, _reason_for(error, cause))]) from cause
         finally:
             if token:
                 APPLIED_ANNOTATIONS.reset(token)
@@ -138,6 +150,18 @@ class RealType:
         secret = any(node.holds_secret for node in nodes or [self._node])
         received = wording.describe_value(value, secret)
         return wording.rejected(_marked(path, self._node), received, wording.REJECTED_SECRET if secret else reason)
+
+
+def _reason_for(error: Exception, cause: Exception | None) -> str:
+    """What a model is told of a validator's exception. The text, which may hold a password, goes to the logger."""
+    name = type(error).__name__
+    if isinstance(error, ToolError):
+        return str(error) or name
+    if not (TRIAL.get() or _PROBING.get()):  # After a trial that crashed, the build is repeated.
+        from .._base.log import logger
+
+        logger.error("A validator raised %s, so the call is refused", name, exc_info=cause)
+    return f"Checking it failed with {name}"
 
 
 def _classes_at_top(core: Core, definitions: Mapping[str, Core]) -> Iterator[type]:
