@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from .._base.display import MapKey, MapNumber, Path, is_field, is_named, show
 from .._base.records import CallEvent, Coercion, Problem
 from .._base.values import ABSENT, utf8_json
+from .private import make_private
 from .tally import MAX_NAME_LENGTH, field_key
 
 FORMAT_VERSION = 1
@@ -29,10 +30,10 @@ class JsonlLog:
 
     Args:
         path: The file, which is made if it does not exist. `~` is expanded.
-        values: Also write argument values, except those of secrets. A new file is then private to its owner.
+        values: Also write argument values and the keys of maps, but no secret. The file is then made private.
 
     Raises:
-        OSError: The file cannot be written.
+        OSError: The file cannot be written, or with `values` cannot be made private to this user.
 
     >>> import json, pathlib, tempfile
     >>> from tool_arg_coerce import JsonlLog, coerce_args
@@ -48,16 +49,14 @@ class JsonlLog:
     def __init__(self, path: str | os.PathLike[str], *, values: bool = False) -> None:
         self._path = os.path.abspath(os.path.expanduser(path))
         self._values = values
-        self._append(b"")
+        _append_line(self._path, b"", values)
 
     def __call__(self, event: CallEvent) -> None:
-        self._append(format_line(event, datetime.now(timezone.utc), self._values).encode())
+        line = format_line(event, datetime.now(timezone.utc), self._values)
+        _append_line(self._path, line.encode(), self._values)
 
     def __repr__(self) -> str:
         return f"JsonlLog({self._path!r}, values={self._values})"
-
-    def _append(self, line: bytes) -> None:
-        _append_line(self._path, line, 0o600 if self._values else 0o666)
 
 
 def format_line(event: CallEvent, time: datetime, values: bool) -> str:
@@ -155,10 +154,12 @@ else:
         fcntl.flock(file, fcntl.LOCK_EX if held else fcntl.LOCK_UN)
 
 
-def _append_line(path: str, line: bytes, permissions: int) -> None:
+def _append_line(path: str, line: bytes, is_private: bool) -> None:
     """The file is opened afresh each time, so that it can be rotated or deleted, and a fork shares nothing."""
-    file = os.open(path, _FLAGS, permissions)
+    file = os.open(path, _FLAGS, 0o600 if is_private else 0o666)
     try:
+        if is_private:  # For each line, since a rotation or another hook may have made the file anew.
+            make_private(file, path)
         with suppress(OSError):  # Some file systems have no locks; a single appending write is the next best thing.
             _set_lock(file, True)
         if line and _ends_mid_line(file):
