@@ -22,6 +22,7 @@ from .._tool.toolset import ToolSet
 from . import phrases
 from .console import CommandError, Console, Exit, plural
 from .records import NOT_UNICODE, Broken, RecordReader
+from .secrets import without_secrets
 from .sources import UNDECODABLE, check_paths, read_text, source_name
 from .summary import MAX_FIELDS, MAX_TOOLS, Summary, commonest_first, summarize
 from .traffic import Unrecognized, calls_in, read_schemas
@@ -34,7 +35,7 @@ class Replayed(NamedTuple):
 
     tool: str | None
     id: Any
-    arguments: Any  # None if refused
+    arguments: Any  # None if refused, or if they are not to be printed
     coercions: Sequence[Coercion] = ()
     problems: Sequence[Problem] = ()
     warnings: Sequence[CoercionWarning] = ()
@@ -62,7 +63,7 @@ def _compile(schemas: Mapping[str, Any], strict: Collection[str], options: Mappi
     return tools
 
 
-def _replay(call: ToolCall | ParseError, tools: ToolSet[Tool]) -> Replayed:
+def _replay(call: ToolCall | ParseError, tools: ToolSet[Tool], keeps_arguments: bool) -> Replayed:
     if isinstance(call, ParseError):
         return Replayed(None, None, None, (), [words.unreadable_reply(call.code)], (), call)
     tool = tools.find(call.name)
@@ -72,7 +73,9 @@ def _replay(call: ToolCall | ParseError, tools: ToolSet[Tool]) -> Replayed:
     verdict = tool.check(call.arguments)
     refused = {(problem.path, problem.code) for problem in verdict.problems}
     warnings = [each for each in tool.warnings(verdict.value) if (each.path, each.code) not in refused]
-    return Replayed(tool.name, call.id, None if refused else verdict.value, verdict.records, verdict.problems, warnings)
+    arguments = without_secrets(verdict.value, tool.top.nodes) if keeps_arguments and not refused else None
+    event = CallEvent(tool.name, tuple(verdict.records), tuple(verdict.problems), {})  # It drops the secrets.
+    return Replayed(tool.name, call.id, arguments, event.coercions, event.problems, warnings)
 
 
 def run(flags: argparse.Namespace, options: Options) -> int:
@@ -80,6 +83,7 @@ def run(flags: argparse.Namespace, options: Options) -> int:
     console = Console()
     schemas, built_in = read_schemas(flags.tools, console)
     tools = _compile(schemas, flags.strict, options)
+    prints_json = flags.json and not flags.quiet
     tally = Tally(MAX_TOOLS, MAX_FIELDS)
     without_calls = warned = 0
     warnings: Counter[str] = Counter()
@@ -91,16 +95,15 @@ def run(flags: argparse.Namespace, options: Options) -> int:
             except Unrecognized as error:
                 console.skip(source, line, str(error))
                 continue
-            replayed = [
-                _replay(call, tools) for call in calls if isinstance(call, ParseError) or call.name not in built_in
-            ]
+            checked = (call for call in calls if isinstance(call, ParseError) or call.name not in built_in)
+            replayed = [_replay(call, tools, prints_json) for call in checked]
             without_calls += not replayed
             for call in replayed:
                 event = CallEvent(call.tool, tuple(call.coercions), tuple(call.problems), {})
                 tally.add(call.tool, 0, *reasons_of(event))
                 warned += bool(call.warnings)
                 warnings.update({warning.code for warning in call.warnings})
-                if flags.json and not flags.quiet:
+                if prints_json:
                     console.print(_as_json(call, source, line))
                 elif (call.outcome != "clean" or call.warnings) and not flags.quiet:
                     console.print(_as_text(call, f"{source}: " * (len(flags.calls) > 1) + f"line {line}"))
