@@ -25,7 +25,7 @@ from .records import NOT_UNICODE, Broken, RecordReader
 from .secrets import without_secrets
 from .sources import UNDECODABLE, check_paths, read_text, source_name
 from .summary import MAX_FIELDS, MAX_TOOLS, Summary, commonest_first, summarize
-from .traffic import Unrecognized, calls_in, read_schemas
+from .traffic import Unrecognized, calls_in, read_tools
 
 _SHOWN_DETAILS = 20
 
@@ -49,15 +49,15 @@ class Replayed(NamedTuple):
         return self.parse_error.feedback() if self.parse_error else wording.feedback(self.problems, self.tool)
 
 
-def _compile(schemas: Mapping[str, Any], strict: Collection[str], options: Mapping[str, Any]) -> ToolSet[Tool]:
+def _compile(targets: Mapping[str, Any], strict: Collection[str], options: Mapping[str, Any]) -> ToolSet[Tool]:
     tools: ToolSet[Tool] = ToolSet(options, {name: {"strict": True} for name in strict})
     try:
-        tools.require_names(schemas)
+        tools.require_names(targets)
     except ValueError as error:
         raise CommandError(f"--strict: {error}") from None
-    for name, schema in schemas.items():
+    for name, target in targets.items():
         try:
-            tools.add(name, Tool({"name": name, "parameters": schema}, **tools.layers_for(name)))
+            tools.add(name, Tool(target, **tools.layers_for(name)))
         except SchemaError as error:
             raise CommandError(f"the tool {show(name)} cannot be used: {error}") from None
     return tools
@@ -81,8 +81,8 @@ def _replay(call: ToolCall | ParseError, tools: ToolSet[Tool], keeps_arguments: 
 def run(flags: argparse.Namespace, options: Options) -> int:
     check_paths([flags.tools, *flags.calls])
     console = Console()
-    schemas, built_in = read_schemas(flags.tools, console)
-    tools = _compile(schemas, flags.strict, options)
+    targets, built_in = read_tools(flags.tools, console)
+    tools = _compile(targets, flags.strict, options)
     prints_json = flags.json and not flags.quiet
     tally = Tally(MAX_TOOLS, MAX_FIELDS)
     without_calls = warned = 0

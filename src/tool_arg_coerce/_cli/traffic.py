@@ -10,7 +10,7 @@ from .._base.limits import MAX_DEPTH
 from .._providers import ToolCall, read_calls, stop_reason
 from .._providers.replies import ended_with, is_broken_off, message_of
 from .._providers.wire import as_list, field, text_of
-from .._schema.targets import Definition, read_definition
+from .._schema.targets import read_definition
 from .._text.errors import ParseError
 from .._text.parsing import parse_tool_calls
 from .._tool.tool import Tool
@@ -24,13 +24,13 @@ _TOOL_HOLDERS = ("tools", "functions", "functionDeclarations", "function_declara
 _MAX_NESTING = 8
 
 
-def read_schemas(path: str, console: Console) -> tuple[dict[str, Any], set[str]]:
-    """The schemas by name, and the names of a provider's built-in tools, which have none.
+def read_tools(path: str, console: Console) -> tuple[dict[str, Any], set[str]]:
+    """The definitions by name, and the names of a provider's built-in tools, which have no schema.
 
     Any fault ends the command, since the calls of a skipped tool would be reported as refused.
     """
     built_in: set[str] = set()
-    schemas: dict[str, Any] = {}
+    targets: dict[str, Any] = {}
     for line, record in RecordReader(read_text(path, console)):
         place = f"{source_name(path)}: line {line}"
         try:
@@ -40,33 +40,40 @@ def read_schemas(path: str, console: Console) -> tuple[dict[str, Any], set[str]]
                 if isinstance(found, str):
                     console.warn(f"{place}: the tool {show(found)} has no schema, so its calls are not checked")
                     built_in.add(found)
-                elif schemas.setdefault(found.name, found.schema) != found.schema:
-                    raise SchemaError(f"two different tools are named {show(found.name)}")
+                elif targets.setdefault(found["name"], found) != found:
+                    raise SchemaError(f"two different tools are named {show(found['name'])}")
         except SchemaError as error:
             raise CommandError(f"{place}: {error}") from None
-    if not schemas:
+    if not targets:
         raise CommandError(f"{source_name(path)} has no tool definitions")
-    return schemas, built_in
+    return targets, built_in
 
 
-def _definitions(data: Any, depth: int) -> Iterator[Definition | str]:
+def _definitions(data: Any, depth: int) -> Iterator[dict[str, Any] | str]:
     """A provider's built-in tool comes as its name alone."""
     inner = _held_by(data)
     if inner is not None and depth < _MAX_NESTING:
         for each in inner:
             yield from _definitions(each, depth + 1)
     elif definition := read_definition(data):
-        yield definition
+        yield _target(definition.name, definition.schema, data)
     elif not isinstance(data, dict) or "properties" in data or data.get("type") == "object":
         raise SchemaError(f"expected a tool definition with a name and a schema, got {show(data)}")
     elif isinstance(data.get("type"), str) and data.keys().isdisjoint(("function", "input", "arguments")):
         yield data["name"] if isinstance(data.get("name"), str) else data["type"]
     elif all(isinstance(schema, dict) for schema in data.values()):
         for name, schema in data.items():
-            known = read_definition(schema) or read_definition({"name": name, "parameters": schema})
-            yield Definition(name, known.schema if known else schema)
+            own = read_definition(schema)
+            known = own or read_definition({"name": name, "parameters": schema})
+            yield _target(name, known.schema if known else schema, schema if own else {})
     else:
         raise SchemaError(f"expected a tool definition, a list of them or a map of names to schemas, got {show(data)}")
+
+
+def _target(name: str, schema: Any, definition: dict[str, Any]) -> dict[str, Any]:
+    """MCP's annotations are kept, since they decide which rules apply."""
+    annotations = definition.get("annotations")
+    return {"name": name, "parameters": schema, "annotations": annotations if isinstance(annotations, dict) else {}}
 
 
 def _held_by(data: Any) -> list[Any] | None:
