@@ -254,3 +254,9 @@ def test_a_strict_tools_call_amid_prose_is_no_call(check):
 def test_its_json_has_no_constant_that_json_lacks(check):
     printed = check('{"name": "search", "arguments": {"limit": 5, "other": NaN}}', "--json").out
     assert json.loads(printed.splitlines()[0])["args"] == {"limit": 5, "other": "NaN"}
+
+
+def test_every_choice_is_checked(check):
+    choices = [{"message": MESSAGE, "finish_reason": reason} for reason in ("tool_calls", "length")]
+    *calls, _ = check(jsonl({"choices": choices}), "--json").lines
+    assert [each["outcome"] for each in calls] == ["converted", "refused"]

@@ -118,6 +118,10 @@ def _in_record(record: Any, tools: ToolSet[Tool], depth: int) -> Found | None:
     role = record.get("role")
     if role not in (None, "assistant", "model"):
         return []
+    for key in ("choices", "candidates"):
+        if isinstance(choices := record.get(key), list) and len(choices) > 1:
+            each_alone = ({**record, key: [choice]} for choice in choices)
+            return [call for each in each_alone for call in _in_record(each, tools, depth + 1) or ()]
     if calls := read_calls(record):
         return list(calls)
     message = message_of(record)
