@@ -147,10 +147,9 @@ _Located = TypeVar("_Located", Coercion, Problem)
 
 
 def _without_secret(record: Coercion) -> Coercion:
-    if not record.secret and SecretKey not in map(type, record.path):
-        return record
-    original, coerced = _withheld(record.original), _withheld(record.coerced)
-    return _without_secret_keys(record._replace(original=original, coerced=coerced, secret=True))
+    if record.secret:
+        record = record._replace(original=_withheld(record.original), coerced=_withheld(record.coerced))
+    return _without_secret_keys(record)
 
 
 def _without_secret_keys(entry: _Located) -> _Located:

@@ -4,7 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._base.display import SECRET, is_like_a_name
+from .._base.values import kind_of
 from .._schema.nodes import Node, descendants, nodes_below, properties_of, reachable
+
+_TELLING_NOTHING = ("null", "boolean", "nonfinite")
 
 
 def without_secrets(arguments: Any, nodes: list[Node]) -> Any:
@@ -36,7 +39,7 @@ def _replaced(value: Any, nodes: list[Node], secret_names: set[str]) -> Any:
         below = _below(nodes, key)
         is_stray = not (_hold_secret(below) or any(node.names_key(key) for node in nodes))
         # A stray key may be a secret's name misspelt or misplaced, an envelope around it, or a path into it.
-        if is_stray and (is_holder or key in secret_names):
+        if is_stray and (is_holder or key in secret_names) and kind_of(item) not in _TELLING_NOTHING:
             shown[key if is_like_a_name(key) or key in secret_names else SECRET] = SECRET
         else:
             shown[key] = _replaced(item, below, secret_names)
@@ -46,7 +49,8 @@ def _replaced(value: Any, nodes: list[Node], secret_names: set[str]) -> Any:
 def _below(nodes: list[Node], step: str | int) -> list[Node]:
     """`nodes_below`, with the schemas that apply only to some items, or to the keys that no other schema takes."""
     if isinstance(step, int):
-        others = [each for node in nodes for each in (node.contains, node.unevaluated_items)]
+        others = [node.unevaluated_items for node in nodes if not node.for_index(step)]
+        others += [node.contains for node in nodes]
     else:
         others = [node.unevaluated_properties for node in nodes if not node.for_key(step)]
     return reachable([*nodes_below(nodes, step), *filter(None, others)], Node.in_place)

@@ -130,9 +130,10 @@ class RealType:
     def _problems(self, error: ValidationError, value: Any, place: Path = ()) -> list[Problem]:
         problems: dict[Path, Problem] = {}
         for detail in error.errors(include_url=False, include_context=False, include_input=False):
-            path, found = _locate(value, detail["loc"])
+            is_missing = detail["type"] == "missing"
+            path, found = _locate(value, detail["loc"][:-1] if is_missing else detail["loc"])
             path = place + path
-            if detail["type"] == "missing":
+            if is_missing:
                 path = (*_marked(path, self._node), *detail["loc"][-1:])
                 problems.setdefault(path, wording.missing_key(path, "a value"))
             elif path not in problems:
