@@ -10,6 +10,7 @@ import pytest
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     Json,
     PlainSerializer,
     PlainValidator,
@@ -21,7 +22,7 @@ from pydantic import (
 from typing_extensions import TypedDict
 
 from tests.support import array, obj, refusal, replay
-from tool_arg_coerce import ParseError, Toolbox, coerce_args, coerce_value, parse_tool_calls
+from tool_arg_coerce import ParseError, Toolbox, ToolError, coerce_args, coerce_value, parse_tool_calls
 
 SECRET = "hunter2"
 
@@ -282,3 +283,30 @@ def test_odd_values_are_described_in_few_words():
     assert "expected any value, got nothing" in str(refusal(coerce_args, {}, {"required": ["a"]}))
     long_list = json.dumps(list(range(200)))
     assert refusal(coerce_value, long_list, "array", strict=True).problems[0].hint.startswith("Change it to a JSON")
+
+
+def raising(error, kind=AfterValidator, annotation=int):
+    def validate(value):
+        raise error
+
+    return {"n": Annotated[annotation, kind(validate)]}
+
+
+@pytest.mark.parametrize("sent", [5, "5"])
+@pytest.mark.parametrize("kind", [AfterValidator, BeforeValidator, PlainValidator])
+def test_of_a_validators_exception_the_model_hears_only_the_class(kind, sent, caplog):
+    events, crash = [], ConnectionError(f"postgresql://app:{SECRET}@db")
+    error = refusal(coerce_args, {"n": sent}, raising(crash, kind), on_call=events.append)
+    assert "ConnectionError" in error.feedback() and SECRET not in f"{error.feedback()}{error}{events}"
+    assert error.__cause__ is crash and [each.exc_info[1] for each in caplog.records] == [crash]
+
+
+def test_of_an_exception_over_a_secret_the_logger_hears_only_the_class(caplog):
+    refusal(coerce_args, {"n": SECRET}, raising(KeyError(SECRET), annotation=SecretStr))
+    assert "KeyError" in caplog.text and SECRET not in caplog.text
+
+
+@pytest.mark.parametrize("kind", [AfterValidator, BeforeValidator])
+def test_a_validators_tool_error_is_for_the_model(kind, caplog):
+    error = refusal(coerce_args, {"n": 5}, raising(ToolError("Order 5 is closed"), kind))
+    assert (error.problems[0].code, error.problems[0].hint, caplog.text) == ("invalid", "Order 5 is closed.", "")

@@ -95,3 +95,13 @@ def test_without_the_package_the_error_names_it(monkeypatch):
     monkeypatch.delitem(sys.modules, "tool_arg_coerce.integrations.otel", raising=False)
     with pytest.raises(ImportError, match="opentelemetry-api"):
         __import__("tool_arg_coerce.integrations.otel")
+
+
+def test_the_keys_of_a_map_are_one_series(otel):
+    hook, collect = otel
+    coercer = Coercer({"owed": dict[int, int]}, on_call=hook)
+    for key in ("1", "2", "ann@x"):
+        with suppress(CoercionError):
+            coercer({"owed": {key: "5"}})
+    assert totals(collect("conversions"), "tool_arg_coerce.key") == {"owed[]": 3}
+    assert totals(collect("refusals"), "tool_arg_coerce.key") == {"owed[]": 1}
