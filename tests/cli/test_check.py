@@ -260,3 +260,10 @@ def test_every_choice_is_checked(check):
     choices = [{"message": MESSAGE, "finish_reason": reason} for reason in ("tool_calls", "length")]
     *calls, _ = check(jsonl({"choices": choices}), "--json").lines
     assert [each["outcome"] for each in calls] == ["converted", "refused"]
+
+
+@pytest.mark.parametrize("wrap", [lambda tool: {"result": {"tools": [tool]}}, lambda tool: {"remove": tool}])
+@pytest.mark.parametrize(("is_destructive", "outcome"), [(True, "refused"), (False, "converted")])
+def test_a_destructive_tool_gets_no_inferred_rule(check, wrap, is_destructive, outcome):
+    tool = {"name": "remove", "inputSchema": obj(force="boolean"), "annotations": {"destructiveHint": is_destructive}}
+    assert check(jsonl(call({"force": "yes"}, "remove")), "--json", tools=wrap(tool)).lines[0]["outcome"] == outcome
