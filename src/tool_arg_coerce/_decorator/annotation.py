@@ -11,6 +11,7 @@ from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler
 from pydantic_core import CoreSchema, ErrorDetails, InitErrorDetails, PydanticCustomError, ValidationError, core_schema
 from typing_extensions import Unpack
 
+from .._base.display import is_named
 from .._base.errors import CoercionError
 from .._base.lazy import lazy
 from .._base.private import read_private
@@ -234,7 +235,7 @@ def validation_error(problems: Iterable[Problem], depth: int = 0, hides_input: b
     details = []
     for each in problems:
         said = f"Expected {each.expected}" + ("." if hides_input else f", got {each.received}. {each.hint}")
-        location = tuple(step if type(step) in (str, int) else repr(step) for step in each.path[depth:])
+        location = tuple(step if is_named(step) or isinstance(step, int) else repr(step) for step in each.path[depth:])
         # The input is given as its description, since pydantic would show the value itself even if it is a secret.
         error = PydanticCustomError(each.code, "{said}", {"said": said})
         details.append(InitErrorDetails(type=error, loc=location, input=each.received))

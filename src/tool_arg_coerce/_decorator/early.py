@@ -28,6 +28,7 @@ from .._base.records import Verdict
 from .._base.values import kind_of, with_plain_floats
 from .._python.callables import mark
 from .._python.parameters import VARIADIC
+from .._python.real_types import probing
 from .._python.states import state_of
 from .._python.trials import HOST_INFO, fingerprint
 from .._tool.runnable import CURRENT_CALL, Call
@@ -240,9 +241,11 @@ class EarlyChecks:
         tool = self._tool(name)
         return tool.is_clean({name: "none"}) or name in tool.check({name: "null"}).value
 
+    @probing()
     def _build(self, name: str, value: Any) -> Any:
         return self._tool(name).accept({name: value}, reports=False)[0][name]
 
+    @probing()
     def _built_data(self, handed: Mapping[str, Any]) -> dict[str, Any]:
         """The earlier arguments as the function will get them. The framework has them as they were handed on."""
         data = {name: each.default if isinstance(each, Unsent) else each for name, each in handed.items()}

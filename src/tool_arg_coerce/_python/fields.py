@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from .._base.display import as_data
 from .._base.errors import CoercionError
 from .._base.values import ABSENT
 from .core import Core, annotated_options, fields_of
@@ -96,7 +97,8 @@ class EachField:
                 try:
                     built[key] = convert(value)
                 except CoercionError as error:
-                    problems += [each._replace(path=(key, *each.path)) for each in error.problems]
+                    step = key if key in self._converters else as_data(key)
+                    problems += [each._replace(path=(step, *each.path)) for each in error.problems]
                     cause = cause or error.__cause__
         if problems:
             raise CoercionError(problems) from cause

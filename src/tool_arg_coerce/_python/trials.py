@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from pydantic_core import PydanticOmit, PydanticUseDefault
 
+from .._base.errors import ToolError
 from .._base.limits import MAX_DEPTH, TooDeep
 from .core import NOT_SCHEMAS, Core, is_users_validator, validator_id
 
@@ -55,7 +56,7 @@ class _InfoWithin:
 
 def is_crash(error: Exception | None) -> bool:
     """Whether an error is other than those with which a validator refuses a value."""
-    return error is not None and not isinstance(error, ValueError | AssertionError)
+    return error is not None and not isinstance(error, ValueError | AssertionError | ToolError)
 
 
 def watched(core: Any) -> Any:
@@ -130,6 +131,8 @@ def _watching(core: Core) -> Callable[..., Any]:
             raise
         except Exception as error:
             trial.add(key, value, Sighting(output) if error is type_error else Sighting(value, error))
+            if isinstance(error, ToolError):
+                raise ValueError(str(error)) from None
             if is_crash(error):  # The trial goes on, to learn about the other values too.
                 raise ValueError from None
             raise

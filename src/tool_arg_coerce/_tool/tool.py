@@ -96,12 +96,14 @@ class Tool:
 
     def builds_as(self, given: dict[str, Any], wanted: dict[str, Any]) -> bool:
         """Whether these arguments are built, with no record, into the same as `wanted`. A validator may edit them."""
+        from .._python.real_types import probing
         from .._python.states import state_of
 
         try:
             before = state_of(wanted)
             verdict = self.check(given)
-            return not (verdict.problems or verdict.raw_records) and state_of(self.build(verdict)) == before
+            with probing():
+                return not (verdict.problems or verdict.raw_records) and state_of(self.build(verdict)) == before
         except (CoercionError, TooDeep):
             return False
 

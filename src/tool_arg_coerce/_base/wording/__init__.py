@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..display import Path, is_named, shorten, show, show_all
+from ..display import Path, as_data, is_like_a_name, is_named, shorten, show, show_all
 from ..records import Problem
 from ..spelling import suggestions
 from ..values import kind_of
@@ -250,6 +250,8 @@ def unknown_key(path: Path, declared: Sequence[str], close: Sequence[str], patte
         expected, hint = f"only the keys {show_all(declared)}", "If you mean one of these, rename it."
     else:
         expected, hint = "no keys", "None is declared."
+    if type(key := path[-1]) is str and not is_like_a_name(key):
+        path = (*path[:-1], as_data(key))
     return Problem(path, "unknown_key", expected, f"the key {show(path[-1])}", hint)
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from ..._base.display import Path, fold_name, nearest, show
+from ..._base.display import Path, fold_name, is_like_a_name, nearest, show
 from ..._base.lazy import lazy, lazy_pattern
 from ..._base.limits import MAX_DEPTH
 from ..._base.values import ABSENT
@@ -71,11 +71,21 @@ class Keys:
             node.is_closed or node.properties or (self._shape.is_top and node.properties == {}) for node in nodes
         )
 
-    def is_data(self, key: str) -> bool:
+    def is_secret(self, key: Any) -> bool:
+        """Whether an undeclared key is inside a secret, or may hold one, as a path into it or leaked markup may."""
+        shape = self._shape
+        if shape.spec.place.secret or not (shape.secret and isinstance(key, str)):
+            return shape.spec.place.secret
+        steps = self._steps_of(key)
+        return shape.child(steps[0]).secret if steps else bool(markup_in_key(key))
+
+    def is_data(self, key: Any) -> bool:
         """Whether the key is one of a map, and not the name of a field, whether real or made up."""
         nodes = self._shape.surroundings
         if any(key in (node.properties or ()) or key in node.required for node in nodes):
             return False
+        if not (isinstance(key, str) and is_like_a_name(key)):
+            return True
         return not self.are_fixed or any(node.pattern_properties or node.invites_keys for node in nodes)
 
     def is_dropped(self, key: Any, entries: Mapping[str, Any]) -> bool:

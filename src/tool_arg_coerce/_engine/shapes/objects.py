@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic_core import CoreSchema, core_schema
 
-from ..._base.display import EACH, MapKey, Path, SecretKey
+from ..._base.display import EACH, Path, as_data
 from ..._base.lazy import lazy
 from ..._base.limits import MAX_DEPTH, TooDeep
 from ..._base.records import Coercion
@@ -49,8 +49,8 @@ class Object(Single):
 
     def path_to(self, key: Any, path: Path) -> Path:
         """The path with the key added, marked if it is data: inside a secret, or in a map."""
-        if isinstance(key, str) and key not in self.declared:
-            key = SecretKey(key) if self.spec.place.secret else MapKey(key) if self.keys.is_data(key) else key
+        if key not in self.declared and ((is_secret := self.keys.is_secret(key)) or self.keys.is_data(key)):
+            key = as_data(key, is_secret)
         return (*path, key)
 
     def _shape_for(self, key: object) -> Shape:
@@ -136,7 +136,7 @@ class Object(Single):
             key = renames.get(sent, sent)
             place = self.path_to(key, path)
             if sent in renames:
-                run.records.append(Coercion(place, "rename", sent, key))
+                run.records.append(Coercion(place, "rename", sent, key, self.spec.place.secret))
             shape = self.child(key)
             if self.keys.is_dropped(key, renamed):
                 run.records.append(Coercion(place, "extra", item, ABSENT, self.secret or shape.secret))

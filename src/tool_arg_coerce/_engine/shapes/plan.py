@@ -88,6 +88,9 @@ class Plan:
         """The shape of an item, or of a key. `steps` are the ways in which the path of a field may spell the key."""
         outer = parent.spec.place
         settings = outer.settings.within([EACH] if position == "item" else steps)
+        if parent.secret and (position == "item" or EACH in steps):  # What one branch keeps secret, all must.
+            rest = (node.items if position == "item" else node.additional for node in parent.surroundings)
+            secret = secret or any(node.secret for node in reachable(filter(None, rest), Node.in_place))
         place = outer._replace(position=position, settings=settings, secret=secret or outer.secret)
         return self.shape(self.narrowed(Spec((), place), nodes))
 
