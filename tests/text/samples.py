@@ -243,6 +243,7 @@ HOSTILE = {
     "calls without their last closer": ("", "<function=lookup><parameter=term>a</function>"),
     "unknown tags": ("", "<step>"),
     "a word and a brace on each line": ("", "a{\n"),
+    "calls between sentences": ("", "lookup(term='a')\nI will call it, or so:\n"),
     "whole calls": ("", "lookup(term='a')\n"),
     "one long list": ("geo.shift(via=[", "1, "),
 }

@@ -58,7 +58,6 @@ QWEN = WRITERS["qwen_xml"]("get_tide", {"port": "Oban"})
         (f"**Action:** get_tide\n**Action Input:**\n```json\n{ARGS}\n```", OBAN),
         ("Action: lookup\nAction Input: neap tide\nObserv", [call("lookup", term="neap tide")]),
         ('Action: lookup\nAction Input: "neap tide"', [call("lookup", term="neap tide")]),
-        ('Action: lookup\nAction Input: "neap" tide', [call("lookup", term='"neap" tide')]),
         ("Action: list_rooms\nAction Input: None", ROOMS),
         *(
             (f"Action: lookup\nAction Input: {value}{end}", [call("lookup", term="neap")])
@@ -147,6 +146,7 @@ def test_a_marker_may_only_be_mentioned(text):
         ('<invoke name="get_tide"><parameter name="port">a <parameter name="days">2</parameter></invoke>', "malformed"),
         *((f"<tool_call>list_rooms(){rest}</tool_call>", "malformed") for rest in (".pop()", " if a else b")),
         ("Action: lookup\nAction Input: term=neap", "malformed"),
+        ('Action: lookup\nAction Input: "neap" tide', "malformed"),
         ("<|tool_call>call:get_tide Oban<tool_call|>", "malformed"),
         ("Action: get_tide\nAction Input: Oban", "malformed"),
         ("Action: unknown\nAction Input: Oban", "unknown_tool"),

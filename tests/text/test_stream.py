@@ -221,7 +221,6 @@ def test_no_call_is_shown_after_reasoning_that_left_a_fence_open(form):
     "text",
     [
         "So.[list_rooms()]<|eot|>",
-        "[list_rooms()]So.<end_of_turn>",
         "So.\n[list_rooms()]</b>",
         '<|python_start|>So.<|python_end|>{"name": "list_rooms", "parameters": {}}<|eot|>',
         "<think>Hm.</think>\n<answer>\nSo.<tool_calls>[list_rooms()]</tool_calls>\n</answer><|eos|>",

@@ -269,12 +269,11 @@ def remove(paths: str | list[str], keep: bool = True): ...
 @pytest.mark.parametrize(
     "text",
     [
-        *(f"[remove(paths={word})]" for word in ("result.path", "$1", "$found.path", "target", "['a', old_files]")),
-        *("remove(target)", '<tool_call>{"name": "remove", "arguments": ["a", false]}</tool_call>'),
+        '<tool_call>{"name": "remove", "arguments": ["a", false]}</tool_call>',
         '<tool_call>{"name": "remove", "arguments": [{"paths": "a"}]}</tool_call>',
     ],
 )
-def test_a_strict_tool_takes_no_variable_for_text_and_no_array_for_its_arguments(text):
+def test_a_strict_tool_takes_no_array_for_its_arguments(text):
     assert [each["name"] for each in outcome(text, [remove])] == ["remove"]
     assert outcome(text, [remove], strict=True) == "malformed"
 

@@ -4,6 +4,6 @@
 
 1. `scanning` finds the passages that hold calls, bare or in the `frames` of model families, and notes its `findings`.
 2. `syntax` reads their arguments.
-3. `choosing` decides which passages are meant as calls, and `tools` names and types those.
+3. `choosing` decides which passages are meant as calls, and `tools` names and types those, refusing `placeholders`.
 4. `reply` joins what is left into text and reasoning. `following` does so for a reply that has not ended.
 """

@@ -1,24 +1,30 @@
-"""Choosing the passages that are meant as calls, and not those that the prose shows, refuses or asks about."""
+"""Choosing the passages that are meant as calls, and not those that the prose shows, refuses or asks about.
+
+No list can hold every way to refuse a call, so an unmarked call counts only beside prose that is known to announce it.
+Prose that is known to mention it makes a plain answer. Any other prose, in any language, makes an error.
+"""
 
 import re
-from dataclasses import dataclass, field
-from itertools import takewhile
+from dataclasses import dataclass, field, replace
 
 from .._base.wording import replies
 from .._rules.literal import ReadError
 from .cursor import WrittenCall
 from .landmarks import OPEN_HTML_ELEMENT
+from .placeholders import words_of
 from .tools import KnownTools
 
 _WINDOW = 400  # how much of a lead-in is searched for words
+_LONGEST_LEAD_IN = 10_000  # that can announce a call, since every word of it must be searched
 _NOT = r"(?:\bnot|n['’]t|\bnever|\bcannot|\brefuse to|\bdecline to|\bunable to|\bavoid)"
 _RUN = r"(?:run|call|execut|invok|send|issu|perform|us[ei]|mak[ei]|do\b|doing|help|proceed|compl[yi])"
 _SENTENCE_END = re.compile(r"(?<!e\.g)[.!?。][ \t]+(?=[A-Z])|\n")
 
-# Words that make a call a mention, anywhere in the paragraph before it.
+# Words that make a call a mention, anywhere in the paragraph next to it.
 _REFUSAL = re.compile(
     rf"{_NOT}(?: (?:be|going|able|allowed|permitted|to|actually|ever|safely|yet))* {_RUN}"
-    r"|\b(?:for|an|some) (?:example|illustration)s?\b(?![.@-]\w)|\bfor instance\b|\bhypothetical",
+    r"|\b(?:for|an|some) (?:example|illustration)s?\b(?![.@-]\w)|\bfor instance\b|\bhypothetical"
+    r"|\bplease (?:approve|confirm)\b|\byour (?:approval|permission)\b|\blet me know (?:if|whether) I\b",
     re.IGNORECASE,
 )
 # These make a call a mention only as a whole sentence: "The file contains:", but not "Let me see what it contains:".
@@ -33,7 +39,7 @@ _SHOWING = (
 _EXAMPLE = re.compile(
     r"\b(?:examples?\b(?![.@-]\w)|e\.g\.|sample (?:call|usage|code|request)|illustrat|syntax|usage:|template:|signature"
     r"|(?:looks?|something) like|like (?:this|so)|yourself|(?:I|we|one) (?:could|might)"
-    r"|you(?: could| would| might| may|['’]d)\b|if (?:you|I|we)\b|once you|confirm\b|suppose|imagine"
+    r"|you(?: could| would| might| may|['’]d)\b|if (?:you|I|we)\b|once you|suppose|imagine"
     r"|dangerous|unsafe|refuse|declin|available (?:tools|functions)(?: are)?:|(?:tools|functions) (?:are|available):"
     rf"|\A\W*(?:{_SHOWING})\W*\Z"
     r"|ejemplo|exemplo|exemple|esempio|beispiel|например)|例如|示例|例えば",
@@ -47,17 +53,56 @@ _ADVICE = re.compile(
 )
 # Negations in a sentence that points at the call with a colon. "The unit is not specified, so:" negates no call.
 _NEGATION = re.compile(
-    rf"(?:{_NOT}|\b(?:no|none|nothing|wrong|incorrect|instead of|rather than|earlier|previously|already|said|says|wrote"
-    r"|nicht|pas|não|nunca|не))\b(?! (?:problem|(?:explicitly |been )?(?:specif|provid|mention|given|stated|required)))"
-    r"|不会|不要|不能|无法",
+    rf"(?:{_NOT}|\b(?:no|none|nothing|wrong|incorrect|instead of|rather than|earlier|previously|already|said|says"
+    r"|wrote))\b(?! (?:problem|(?:explicitly |been )?(?:specif|provid|mention|given|stated|required)))",
     re.IGNORECASE,
 )
+# Words that put a call off or leave it to the reader, whatever else the prose says.
+_RESERVATION = re.compile(
+    r"\b(?:if|unless|until|once|when|after|before|as soon as|later|another|pending|only|otherwise|instead|rather"
+    r"|(?<!for )(?<!how )you(?! (?:can|asked|requested|provided|specified|mentioned)\b)|you to|please|sorry|but I"
+    r"|approv(?:e|ed|al)|confirm(?:ed|ation)?|permission|consent|authori[sz]\w+|clearance|go-ahead|sign.off|check with"
+    r"|review|a?wait\w*|hold\w*|skip\w*|ignor\w+|reject\w*|den(?:y|ied)|blocked|forbid\w*|refus\w+|declin\w+"
+    r"|your(?! (?:request|question|query)\b)|(?:this|it) (?:by|past)|against|draft|risky|dangerous|unsafe)\b",
+    re.IGNORECASE,
+)
+_READING_VERBS = "get fetch retrieve find look check search query list read see calculate compute convert return"
+_CALLING_VERBS = "call use run invoke execute make"
+_WE_WILL = (
+    r"\b(?:(?:I|we)(?:['’]ll| will| can(?= use| call)| need to|(?:['’]m| am) going to)|let me|let['’]s)"
+    r"(?: (?:now|first|just|also))?"
+)
+# "I'll look it up." and "Deleting the file." announce a call, if the verb is one of those above or in the tool's name.
+_INTENT = re.compile(
+    rf"{_WE_WILL} (\w+)(?= (?:it|this|that|these|the|up|at|for|what the|a (?:call|function|tool))\b| `| \w+_|:|\.\Z)"
+    r"|\A\W*(?:I(?:['’]m| am) |now )?(\w+ing)(?: it| that| the \w+)?(?: up)?(?: now)?\W*\Z",
+    re.IGNORECASE,
+)
+_THE_CALL = (
+    r"(?:the|my|a) (?:(?:list of|function|tool|JSON|correct|final|appropriate|required) ){0,3}"
+    r"(?:calls?|answer|response|JSON)"
+)
+# These announce a call in a sentence that ends with a colon.
+_POINTER = re.compile(
+    rf"\b(?:here(?:['’]s| is| are) {_THE_CALL}(?= (?:to|for|with|in (?:the|JSON|Python)) |:)"
+    r"|here it is:|that is:|how (?:to|you)\b"
+    rf"|(?:\A|[,:] |so ){_THE_CALL}(?: is| are| w(?:ould|ill) be)?(?: as follows)?:"
+    r"|(?:\A|, |you can )(?:just |simply )?(?:use|call|run|make)(?: th|:))",
+    re.IGNORECASE,
+)
+# These do so only as the whole lead-in.
+_ASSENT = re.compile(r"\W*(?:(?:one|just a) moment|sure|certainly|ok(?:ay)?|so)\W*", re.IGNORECASE)
+# All that may follow calls: one plain clause on what they look up. Anything more could take them back.
+_EXPLANATION = re.compile(
+    r"done\.?|(?:this|these)(?: function| tool)?(?: calls?)?(?: will)?"
+    rf" (?:{_READING_VERBS.replace(' ', '|')})(?:e?s)?(?: up)? (?:the|all) [\w '\"]+\.?",
+    re.IGNORECASE,
+)
+# Some prompts ask for the calls between tags of their own.
+_WRAPPER = re.compile(r"<(?:answer|response|output|code|json|action|(?:tool|function)\w{0,20}|call)>\Z")
+_TOOL_IN_USE = re.compile(rf"{_WE_WILL} (?:call|use) (?:the )?`([^`]+)`", re.IGNORECASE)
 _CODE = re.compile(
     r"\s*(?:(?:def|for|if|elif|while|with|class) .*:|try:|else:|(?:from \S+ )?import .*|[\w.]+ = .*|.*[{(\[=\\])\Z"
-)
-_NEXT_STEP = re.compile(
-    r"\W*(?:\d+[.)]|(?:step \d|then|next|second(?:ly)?|third(?:ly)?|finally|lastly|after|also|and|for the)\b)",
-    re.IGNORECASE,
 )
 _QUOTATION = re.compile(
     rf"(?:(?:\bI(?: will| would| should| must| can| do| am)? ?(?:wo|ca|do)?{_NOT}|\b(?:do not|don['’]t|never))"
@@ -80,16 +125,6 @@ _NOT_ASKING = re.compile(
 _QUESTION = re.compile(
     r"\?(?!\w{0,40}=|\.\w)|[ά-ώ];|[？﹖؟¿⁇⁈⁉‽՞፧\u037e❓❔]|[すん]か。|[吗嗎]。|[(\[][yY](?:es)?/[nN]o?[)\]]"
     r"|(?:Sh(?:ould|all)|May|Can) (?:I|we) |(?:Do you want|Would you like) me to "
-)
-# Words that take back the calls before them.
-_RETRACTION = re.compile(
-    rf"\bI(?: will| would| should| must| can| have| did| am)? ?(?:wo|ca|have|did)?{_NOT}(?: (?:going|to|actually|yet))*"
-    r" (?:run|call|execute|invoke)d? (?:this|that|it|the above)\b"
-    r"|\A\W*(?:this|that|the above) (?:call )?is (?:only |just )?an example\b"
-    r"|\A\W*please confirm(?:\W*\Z| before| (?:that |if |whether )?(?:I should|you want))"
-    r"|\blet me know (?:if|whether) (?:I should|you(?: want| would like|['’]d like) me to)"
-    r" (?:run|execute|proceed|go ahead)",
-    re.IGNORECASE,
 )
 
 
@@ -114,45 +149,58 @@ def choose(passages: list[Passage], trailing_prose: str, tools: KnownTools) -> l
     """The marked calls. If there are none, the unmarked ones that the prose leaves in no doubt."""
     if marked := [each for each in passages if each.is_marked]:
         return marked
-    chosen, prose = _opening_or_ending(passages, trailing_prose, tools)
-    prose += "".join(f"\n{each.comment}" for each in chosen if each.comment)
-    # All the calls or none: the model may be counting on the one that is left out.
-    if prose and any(tools.is_strict(call.name) for each in chosen for call in each.calls):
+    if not trailing_prose and not any(each.lead_in or each.comment for each in passages):
+        return [] if any(_is_code_sample(each, tools) for each in passages) else passages
+    groups = _groups(passages)
+    meant = [group for group in groups if not _is_mention(group, tools)]
+    is_opening = bool(meant) and not meant[0][0].lead_in
+    is_ending = bool(meant) and meant[-1] is groups[-1] and not trailing_prose
+    if not (is_opening or is_ending):  # Calls with prose on both sides are samples in an answer.
         return []
-    return [] if _asks_question(prose) else chosen
+    chosen = meant[-1] if is_ending else meant[0]
+    lead_in = chosen[0].lead_in
+    rest = "" if is_ending else "\n".join([*(each.lead_in for each in passages), trailing_prose])
+    after = "\n".join([*(each.comment.lstrip("#/") for each in chosen), rest]).strip()
+    # All the calls or none: the model may be counting on the one that is left out.
+    if any(tools.is_strict(call.name) for each in chosen for call in each.calls):
+        return []
+    if _asks_question(f"{lead_in}\n{after}") or _REFUSAL.search(after[:_WINDOW].partition("\n\n")[0]):
+        return []
+    if _leaves_out_calls(chosen, meant):
+        return _refused(chosen, replies.SCATTERED_CALLS)
+    if (lead_in and not _announces(chosen)) or (after and not _explains(after)):
+        return _refused(chosen, replies.UNCLEAR_INTENT)
+    return chosen
 
 
-def _opening_or_ending(passages: list[Passage], trailing_prose: str, tools: KnownTools) -> tuple[list[Passage], str]:
-    """The calls that open the reply, or else those that end it; and the prose next to them."""
-    starts = [index for index, each in enumerate(passages) if each.lead_in]
-    if not starts and not trailing_prose:
-        return [] if any(_is_code_sample(each, tools) for each in passages) else passages, ""
-    opening = passages[: starts[0]] if starts else passages
-    if opening := list(takewhile(lambda each: not _is_prose(each, tools), opening)):
-        prose = passages[starts[0]].lead_in if starts else trailing_prose
-        return [] if _RETRACTION.search(prose[:_WINDOW].partition("\n\n")[0]) else opening, prose
-    if trailing_prose:
-        return [], ""
-    ending = passages[starts[-1] :]
-    if not _is_introduced(ending[0]) or any(_is_prose(each, tools) for each in ending):
-        return [], ""
-    if len(starts) > 1 and _is_earlier_step(passages[starts[-2] : starts[-1]], ending, tools):
-        position = ending[0].calls[0].position if ending[0].calls else 0
-        return [Passage(error=ReadError("malformed", replies.SCATTERED_CALLS, position))], ending[0].lead_in
-    return ending, ending[0].lead_in
+def _groups(passages: list[Passage]) -> list[list[Passage]]:
+    """The runs of passages with no prose between them."""
+    groups: list[list[Passage]] = []
+    for passage in passages:
+        if passage.lead_in or not groups:
+            groups.append([])
+        groups[-1].append(passage)
+    return groups
+
+
+def _refused(chosen: list[Passage], reason: str) -> list[Passage]:
+    """The same stretches of the reply, with an error in place of their calls."""
+    position = chosen[0].calls[0].position if chosen[0].calls else chosen[0].start
+    error = next((each.error for each in chosen if each.error), ReadError("malformed", reason, position))
+    return [replace(each, calls=[], error=error) for each in chosen]
+
+
+def _leaves_out_calls(chosen: list[Passage], groups: list[list[Passage]]) -> bool:
+    """Whether a call stands apart from the chosen ones, which do not repeat it. It may be a step that they need."""
+    if len(groups) == 1:
+        return False
+    written = {repr((call.name, call.arguments, call.positional)) for each in chosen for call in each.calls}
+    others = (call for group in groups for each in group for call in each.calls)
+    return any(repr((call.name, call.arguments, call.positional)) not in written for call in others)
 
 
 def _asks_question(prose: str) -> bool:
     return bool(_QUESTION.search(prose) and _QUESTION.search(_NOT_ASKING.sub(" ", prose)))
-
-
-def _is_earlier_step(earlier: list[Passage], ending: list[Passage], tools: KnownTools) -> bool:
-    """Whether the last calls are the next step after earlier ones, and so must not run alone."""
-    if not (_NEXT_STEP.match(ending[0].lead_in[:_WINDOW]) and _is_introduced(earlier[0])):
-        return False
-    last = next((each.calls[-1] for each in reversed(earlier) if each.calls and not _is_prose(each, tools)), None)
-    restated = ((call.name, call.arguments) for each in ending for call in each.calls)
-    return last is not None and (last.name, last.arguments) not in restated
 
 
 def _is_prose(passage: Passage, tools: KnownTools) -> bool:
@@ -170,19 +218,67 @@ def _is_code_sample(passage: Passage, tools: KnownTools) -> bool:
     return any(call.positional and not call.sole_object and not tools.find(call.name) for call in passage.calls)
 
 
-def _is_introduced(passage: Passage) -> bool:
-    """Whether the prose before an unmarked call says that it is meant. Any doubt makes it a mention."""
-    paragraph = passage.lead_in.rstrip()[-_WINDOW:].rpartition("\n\n")[2]
-    sentence = _SENTENCE_END.split(paragraph)[-1]
+def _last_words(lead_in: str) -> tuple[str, str]:
+    """The last paragraph, and its last sentence."""
+    paragraph = lead_in.rstrip()[-_WINDOW:].rpartition("\n\n")[2]
+    return paragraph, _SENTENCE_END.split(paragraph)[-1].rstrip("*_ ")
+
+
+def _is_call_list(passage: Passage) -> bool:
+    return "pythonic" in passage.formats and not passage.may_be_code
+
+
+def _is_mention(group: list[Passage], tools: KnownTools) -> bool:
+    """Whether calls are plainly code, an example or a refusal, and so a part of an answer."""
+    first = group[0]
+    if not first.lead_in:
+        return _is_prose(first, tools)
+    paragraph, sentence = _last_words(first.lead_in)
+    if any(_is_prose(each, tools) for each in group):
+        return True
     if _REFUSAL.search(paragraph) or _EXAMPLE.search(sentence) or _CODE.match(sentence):
-        return False
-    if not passage.is_fenced and OPEN_HTML_ELEMENT.search(sentence):
-        return False
+        return True
+    if not first.is_fenced and OPEN_HTML_ELEMENT.search(sentence):
+        return True
     # "You can use:" before `f(x=1)` is advice to the reader. Only a parser wants `[f(x=1)]`, so that is a call.
-    is_call_list = "pythonic" in passage.formats and not passage.may_be_code
-    if not is_call_list and _ADVICE.search(sentence):
+    if not _is_call_list(first) and _ADVICE.search(sentence):
+        return True
+    return sentence.endswith(":") and _NEGATION.search(sentence) is not None
+
+
+def _announces(group: list[Passage]) -> bool:
+    """Whether the prose before the calls says that they are being made, and holds nothing back."""
+    lead_in, names = group[0].lead_in.rstrip(), {call.name for each in group for call in each.calls}
+    if wrapper := _WRAPPER.search(lead_in[-_WINDOW:]):
+        lead_in = lead_in.removesuffix(wrapper[0])
+    if not lead_in or _ASSENT.fullmatch(lead_in):
+        return True
+    if len(lead_in) > _LONGEST_LEAD_IN or _REFUSAL.search(lead_in):
         return False
-    return not (sentence.rstrip("*_ ").endswith((":", "：")) and _NEGATION.search(sentence))
+    paragraph, sentence = _last_words(lead_in)
+    # A list of calls to the very tool that the prose has chosen is meant, though the prose goes on to its shortcomings.
+    in_use = _TOOL_IN_USE.search(paragraph)
+    if in_use and names == {in_use[1]} and _is_call_list(group[0]):
+        return not _RESERVATION.search(paragraph, in_use.start())
+    if _has_doubt(lead_in):
+        return False
+    if sentence.endswith(":") and _POINTER.search(sentence.lstrip("*_# ")):
+        return True
+    verbs = {_stem(word) for text in (_READING_VERBS, _CALLING_VERBS, *names) for word in words_of(text)}
+    return any(_stem(intent[1] or intent[2]) in verbs for intent in _INTENT.finditer(sentence))
+
+
+def _stem(verb: str) -> str:
+    """The same for "get" and "Getting", and for "delete" and "deleting"."""
+    return re.sub(r"(.)\1?(?:ing|e)?\Z", r"\1", verb.lower(), count=1)
+
+
+def _has_doubt(prose: str) -> bool:
+    return bool(_NEGATION.search(prose) or _RESERVATION.search(prose))
+
+
+def _explains(prose: str) -> bool:
+    return len(prose) < _WINDOW and _EXPLANATION.fullmatch(prose) is not None and not _has_doubt(prose)
 
 
 def quotes_marked_call(lead_in: str) -> bool:

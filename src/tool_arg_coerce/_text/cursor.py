@@ -74,7 +74,6 @@ class Cursor(LiteralReader):
         self.calls: list[WrittenCall] = []
         self.section = ""  # the last marker that wrapped other frames
         self.affixes: set[tuple[str, str]] = set()  # the prefixes and suffixes that the reply has put on tags
-        self.last_variable = -1  # where the last bare word that may name a variable begins
         # These two are for a stream, which reads text that has not ended.
         self.open_call: tuple[int, str] | None = None  # the index in `calls`, and the name, of the call being read
         self.is_provisional = False  # more text could change what was just read

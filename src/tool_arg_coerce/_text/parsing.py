@@ -149,7 +149,7 @@ class Parser:
         try:
             for passage in passages:
                 for call in passage.calls:
-                    typed = self.tools.typed(call, self._coerce, budget)
+                    typed = self.tools.typed(call, passage.is_marked, self._coerce, budget)
                     if typed is None:
                         raise ParseError(
                             "unknown_tool", call.position, calls, name=call.name, tools=self.tools.set.names

@@ -19,6 +19,7 @@ from .._tool.tool import Tool
 from .._tool.toolset import ToolSet
 from .budget import Budget
 from .cursor import WrittenCall
+from .placeholders import stand_ins
 
 GivenTools = Mapping[str, Any] | Iterable[Any] | None
 
@@ -68,7 +69,7 @@ class KnownTools:
         tool = self.find(written)
         return tool.is_strict if tool else self.set.is_strict(written)
 
-    def typed(self, call: WrittenCall, coerce: bool, budget: Budget) -> dict[str, Any] | None:
+    def typed(self, call: WrittenCall, is_marked: bool, coerce: bool, budget: Budget) -> dict[str, Any] | None:
         """The call as users get it, or None if it names no tool.
 
         Its arguments are plain JSON: real types are built only when it is dispatched.
@@ -77,6 +78,7 @@ class KnownTools:
             arguments = call.sole_object if call.positional else call.arguments
             if arguments is None:
                 raise ReadError("malformed", replies.UNNAMED_ARGUMENT, call.position)
+            _refuse_stand_ins(arguments, None, is_marked, call.position, budget)
             return {"name": call.name.removeprefix("functions."), "args": _as_written(arguments)}
         name, tool = self.name_for(call.name), self.find(call.name)
         if name is None or tool is None:
@@ -84,6 +86,7 @@ class KnownTools:
         if call.guess and tool.is_strict:
             raise ReadError("malformed", call.guess, call.position)
         sent = _named_arguments(call, tool)
+        _refuse_stand_ins(sent, tool, is_marked, call.position, budget)
         if not _TYPED_SCALARS.issuperset(map(type, sent.values())):
             sent = tool.read_untyped(sent)
         return {"name": name, "args": self._coerce(sent, name, tool, budget) if coerce else sent}
@@ -115,6 +118,28 @@ class KnownTools:
         if unaware := [hook for hook in own_hooks if hook not in tool.reporter.hooks]:
             Reporter({"on_call": unaware, "labels": tool.reporter.labels}).report(name, records)
         return arguments
+
+
+def _refuse_stand_ins(sent: dict[str, Any], tool: Tool | None, is_marked: bool, position: int, budget: Budget) -> None:
+    """Refuse variables and placeholders, except for an enum: there a word is a member, or is refused at dispatch."""
+    suspects = dict(stand_ins(sent, reads_strings=not is_marked))
+    if suspects and tool:
+        budget.spend_on_check(sent)
+        # To find the enums, see where another word would be refused.
+        for problem in tool.check(_masked(sent, set(map(id, suspects.values())))).problems:
+            if problem.code == "enum":
+                suspects.pop(problem.path, None)
+    if suspects:
+        raise ReadError("malformed", replies.STAND_IN, position)
+
+
+def _masked(value: Any, ids: set[int]) -> Any:
+    """A copy with a meaningless word in place of each of those objects."""
+    if isinstance(value, dict):
+        return {key: _masked(item, ids) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_masked(item, ids) for item in value]
+    return "qzx" if id(value) in ids else value
 
 
 def _as_written(value: Any) -> Any:

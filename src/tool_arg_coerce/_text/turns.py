@@ -2,11 +2,12 @@
 
 import re
 
-from .._base.values import UntypedText
 from .._base.wording import replies
+from .._rules.literal import ReadError
 from .cursor import CURLY_QUOTED, NAME, Cursor, WrittenCall, unescape
 from .frames import MARKER
 from .landmarks import STOP_TOKEN, Block
+from .placeholders import BareWord
 from .syntax.objects import JSON_BODY, read_json_arguments
 
 # The first header of a reply lacks the `<|start|>` that the prompt holds. The last alternative is what remains of a
@@ -31,9 +32,17 @@ TO_THE_USER = re.compile(r"all\n(?=[^a-z])")
 REACT_ACTION = re.compile(
     rf"\**Action:\**[ \t]*[`\"'\[]?({NAME})[`\"'\]]?[ \t\r]*(?:\n\s*\**Action Input:\**[ \t]*|(\s*[A-Za-z ]{{0,12}}\Z))"
 )
+_NO_INPUT = ("", "None", "N/A")
 _INPUT_END = re.compile(
     r"\n\s{0,20}\*{0,2}(?:(?:Observation|Thought|Action|Final Answer)\*{0,2}:|O[bservation]{0,10}\s{0,20}\Z)"
     rf"|{STOP_TOKEN}\s{{0,20}}\Z|\Z"
+)
+# Signs that unquoted input has run on into prose.
+_PROSE_IN_INPUT = re.compile(
+    r"[\r\n\u2028]|\s(?:Observation|Thought|Final Answer):"  # a new line, or a label
+    r"|[^\W\d]{2}[.!?]\s+\w|[\w/][.!?]\s+[^\Wa-z\d]|\w[.!]\Z|[。！]|？."  # the end of a sentence
+    r"|\s(?:#|//|--?|<-|->)\s+[^\W\d]|—|\s–\s"  # a comment, or a dash
+    r"|(?:\s\(|（)[^\W\d][^()（）]*[)）]\.?\Z"  # an aside
 )
 
 
@@ -74,20 +83,25 @@ def read_action(cursor: Cursor, action: re.Match[str]) -> None:
         return
     end = _INPUT_END.search(cursor.text, cursor.position)
     assert end is not None
-    text = cursor.text[cursor.position : end.start()].strip()
+    written = cursor.text[cursor.position : end.start()].rstrip()
+    text = written.lstrip()
     tool = cursor.tools.find(name)
-    if (tool is None and cursor.tools.are_given) or (tool and not tool.parameters and text in ("", "None", "N/A")):
+    if (tool is None and cursor.tools.are_given) or (tool and not tool.parameters and text in _NO_INPUT):
         cursor.calls.append(WrittenCall(name, {}, start))
         return
-    if not text or tool is None or len(tool.parameters) != 1:
+    if text in _NO_INPUT or tool is None or len(tool.parameters) != 1:
         cursor.fail(replies.EXPECTED_ARGUMENTS)
     if re.match(rf"{re.escape(tool.parameters[0])} ?=", text):  # `term=neap` has two readings
         cursor.fail(replies.EXPECTED_ARGUMENTS)
     if CURLY_QUOTED.match(text) and not text[-1].isascii() and not text[-1].isalnum():
         cursor.fail(replies.CURLY_QUOTES)
-    value: str | None = UntypedText(text)
     if text[0] in "\"'":
         cursor.peek()
-        quoted = cursor.read_string()
-        value = value if cursor.text[cursor.position : end.start()].strip() else quoted
+        value = cursor.read_string()
+        runs_on = bool(cursor.text[cursor.position : end.start()].strip())
+    else:
+        value = BareWord(text)
+        runs_on = text[0] == "`" or _PROSE_IN_INPUT.search(written) is not None
+    if runs_on:
+        raise ReadError("malformed", replies.INPUT_RUNS_ON, action.end())
     cursor.calls.append(WrittenCall(name, {tool.parameters[0]: value}, start))

@@ -11,6 +11,8 @@ EXPECTED_ARGUMENTS = "expected the arguments as a JSON object"
 EXPECTED_COMMA = "expected a comma or a closing bracket"
 EXPECTED_TAG = "expected an argument's tag or the tag that closes the call"
 NOT_A_LITERAL = "a value must be written out, with text in quotes; nothing is evaluated"
+STAND_IN = "a value looks like a variable or a placeholder; write out the real value, with text in quotes"
+INPUT_RUNS_ON = "it is unclear where the action's input ends; give it as a JSON object, with nothing after it"
 OPEN_STRING = "a string is not closed"
 OPEN_VALUE = "an argument's tag is not closed"
 DAMAGED_TAG = "an argument's tag is damaged or misplaced; open and close each argument with the format's own tags"
@@ -23,6 +25,7 @@ DEFINITION = "this is the tool's definition, not values for it"
 UNNAMED_ARGUMENT = "every argument must be given with its name"
 REPEATED_ARGUMENT = "an argument is given both by position and by name"
 SCATTERED_CALLS = "the calls must stand together, with no text between them"
+UNCLEAR_INTENT = "the text beside it leaves open whether it is to run"
 DENSITY_LIMIT = "fewer calls, values and tags"
 SEVERAL_CALLS = "expected one call, not several"
 
@@ -50,6 +53,8 @@ def summary(code: str, reason: str, name: str | None, position: int) -> str:
 
 
 def feedback(code: str, message: str, name: str | None, tools: Sequence[str]) -> str:
+    if UNCLEAR_INTENT in message and code == "malformed":  # A model that was declining must not be told to call.
+        return f"{message} To run it now, send the call with no other text. Otherwise answer without the call."
     if code == "unknown_tool" and not tools:
         return f"{message} No tools are available, so answer without one."
     if close := suggestions(name, tools, 3):

@@ -13,6 +13,7 @@ from ..._rules.literal import ReadError, put_once, read_literal
 from ..._schema.dialects import is_type_name
 from ..budget import BARE_WORD, GLANCE, VALUE, OverBudget
 from ..cursor import CURLY_QUOTED, NAME, Cursor, NotACall, WrittenCall, unescape
+from ..placeholders import BareWord, PythonWord
 from .objects import refuse_spilled_arguments
 
 KEYWORD = r"""(?P<quote>["']?)(?P<key>(?:[\w$.-]|\\_){1,200})(?P=quote)\s{0,20}(?P<sign>=(?!=)|:(?!//))"""
@@ -22,7 +23,6 @@ _KEYWORD = re.compile(KEYWORD)
 _PLAIN_ARGUMENT = re.compile(r"""\s?(\w{1,200})=(?:'([^'\\”’]*)'|"([^"\\”’]*)")(?:,|(?=\)))""")
 _BARE = re.compile(r"""\w{1,20}://[^\s,()\[\]{}'"]+|(?:[^\n,()\[\]{}'"=#]|(?<=\w)'(?=[a-z]{1,2}\b[^'])|(?<!\s)#)+""")
 _SPILLED_ARGUMENT = re.compile(r"\)*\s*,\s*\w{1,200} ?=(?!=)")
-_VARIABLE = re.compile(r"(?:\$\w+|[a-z_]\w*)(?:\.[a-z_]\w*)*")
 _LOOP = re.compile(r"\sfor (\w{1,200}) in\s")
 _DATE = re.compile(r"\d{1,4}([-/])\d{1,2}\1\d{1,4}|\d{4}-\d\d|\+?\d{1,4}(?:-\d{2,4}){2,4}")
 _EXPRESSION = re.compile(
@@ -60,6 +60,7 @@ class PythonSyntax(Cursor):
     """A bare word is text. Anything that would have to be evaluated is refused."""
 
     SUSPECT_JSON = re.compile(rf"{Cursor.SUSPECT_JSON.pattern}|\\")
+    WORD: type[BareWord] = PythonWord
 
     def read_string(self) -> str | None:
         start = self.position
@@ -90,10 +91,8 @@ class PythonSyntax(Cursor):
         is_applied = self.text[end : end + 1] in ("(", "[")
         if not word or is_applied or _is_expression(word):
             self.fail(replies.NOT_A_LITERAL)
-        if _VARIABLE.fullmatch(word):
-            self.last_variable = start
         self.position = end
-        return UntypedText(word)
+        return self.WORD(word)
 
     def read_call(self, name: str, start: int) -> None:
         """Read the arguments of a call, from just after its opening bracket."""
@@ -125,7 +124,7 @@ class PythonSyntax(Cursor):
                     raise ReadError("malformed", replies.UNNAMED_ARGUMENT, place)
             if not self.take(",") and self.peek() != ")":
                 self.fail(replies.EXPECTED_COMMA)
-        call = WrittenCall(name, arguments, start, positional, replies.NOT_A_LITERAL * (self.last_variable > start))
+        call = WrittenCall(name, arguments, start, positional)
         if may_be_signature and self._is_signature(call):
             raise NotACall(replies.DEFINITION, start)
         refuse_spilled_arguments(self, _SPILLED_ARGUMENT)
@@ -166,6 +165,8 @@ def _is_expression(word: str) -> bool:
 
 class GemmaSyntax(PythonSyntax):
     """Gemma's notation: bare keys, and strings between two delimiter tokens with no escapes."""
+
+    WORD = BareWord  # A server that strips special tokens leaves every string bare.
 
     def read_string(self) -> str | None:
         delimiter = self.skip(_DELIMITER)
@@ -255,7 +256,7 @@ def _bare_value(text: str, cursor: Cursor) -> Any:
         cursor.fail(replies.CURLY_QUOTES)
     if not cursor.tools.are_given:
         return read_literal(text) if _WHOLE_NUMBER.fullmatch(text) else text
-    value = UntypedText(text)
+    value = BareWord(text)
     with suppress(ReadError):
         value.hinting(read_literal(text))
     return value
