@@ -201,7 +201,7 @@ def test_a_cancellation_takes_one_request_out_of_a_held_batch():
 @pytest.mark.parametrize(
     ("answer", "reason"),
     [
-        ({"error": {"code": -32601, "message": "No\x1b[2J"}}, 'the error "No\\u001b[2J"'),
+        ({"error": {"code": -32601, "message": "No\x1b[2J"}}, "an error"),
         ({"result": {"tools": None}}, "no list"),
         ({"result": 5}, "no list"),
     ],
@@ -210,8 +210,16 @@ def test_when_the_listing_fails_a_call_is_forwarded_unless_it_is_strict(answer, 
     for rig, forwarded in ((Rig(), [line(QUOTED)]), (Rig(["search"]), [])):
         asked = listing_in(rig.client(QUOTED))
         assert rig.server({"id": json.loads(asked)["id"], **answer}) == forwarded
-        assert reason in rig.warnings[0]
+        assert reason in rig.warnings[-1]
         assert [reason in text_of(json.loads(each)) for each in rig.client_got()] == ([] if forwarded else [True])
+
+
+def test_the_text_of_a_listings_error_goes_to_standard_error_and_not_to_the_model():
+    rig = Rig(["search"])
+    asked = listing_in(rig.client(QUOTED))
+    rig.server({"id": json.loads(asked)["id"], "error": {"code": -32603, "message": "hunter2\x1b[2J"}})
+    assert 'the error "hunter2\\u001b[2J"' in rig.warnings[0]
+    assert "hunter2" not in str((rig.client_got(), rig.events))
 
 
 def test_a_server_that_does_not_answer_is_waited_for_once():

@@ -150,27 +150,17 @@ def test_a_traceback_goes_to_the_log_and_the_outcome_but_not_to_the_model(box, e
     outcome = send(box, "fail", {})
     assert (outcome.ok, outcome.refused, type(outcome.error)) == (False, False, LookupError)
     assert outcome.error.__traceback__
-    assert outcome.message["content"] == "The call to fail failed with LookupError: no such city"
-    assert "Traceback" in caplog.text
+    assert outcome.message["content"] == "The call to fail failed with LookupError."
+    assert "Traceback" in caplog.text and "no such city" in caplog.text
     assert [event.problems for event in events] == [()]
 
 
-def test_an_errors_text_is_made_safe():
-    class Unprintable(Exception):
-        def __str__(self):
-            raise ValueError
+def test_an_interrupt_is_not_caught():
+    def f():
+        raise KeyboardInterrupt
 
-    def said(error):
-        def f():
-            raise error
-
-        return outcome_of(f).message["content"]
-
-    assert said(Unprintable()) == "The call to f failed with Unprintable."
-    assert said(OSError('worker\ndied\nTraceback (most recent call last):\n File "x"')).endswith(": worker died")
-    assert len(said(OSError("x" * 10_000))) < 600
     with pytest.raises(KeyboardInterrupt):
-        said(KeyboardInterrupt())
+        outcome_of(f)
 
 
 def test_a_default_factory_that_crashes_is_the_tools_failure(box, events, ran):

@@ -98,7 +98,7 @@ def login(pin: SkipJsonSchema[int]):
 @pytest.mark.parametrize("tool", [Login, login])
 def test_a_context_value_that_fails_validation_is_not_quoted_to_the_model(tool):
     told = boxed(tool).dispatch(call("text", "pay", {}), context={"pin": "hunter2"}).message["content"]
-    assert ("pin: " in told, "hunter2" in told) == (True, False)
+    assert "failed with" in told and "hunter2" not in told
 
 
 @pytest.mark.parametrize("wrap", [lambda function: function, partial, coerced])

@@ -139,7 +139,9 @@ class Catalog:
         page = _page_in(response)
         if page is None:
             error = response.fields.value("error")
-            answer = f"the error {show(error.get('message'), 200)}" if isinstance(error, dict) else "no list"
+            answer = "an error" if isinstance(error, dict) else "no list"
+            if isinstance(error, dict):  # Its text may be an exception's, and the reason below may reach the model.
+                self._policy.warn(f"the server answered tools/list with the error {show(error.get('message'), 200)}")
             self._end(listing, f"the server answered tools/list with {answer}")
             return
         self._learn(page, listing.asked)

@@ -3,16 +3,17 @@
 import copy
 import dataclasses
 import itertools
+import traceback
 from collections import deque
 from collections.abc import Hashable, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel, Secret, ValidationError
+from pydantic import BaseModel, Secret
 
 from .._base import wording
-from .._base.display import path_key, shorten
-from .._base.errors import CoercionError
+from .._base.display import shorten
+from .._base.errors import CoercionError, ToolError
 from .._base.log import logger
 from .._base.records import Coercion, Verdict
 from .._base.wording import dispatch as words
@@ -51,11 +52,12 @@ class Dispatch:
         refusal = failure = None
         try:
             self._build()
-        except CoercionError as error:
-            refusal = CoercionError(error.problems, self.name)
-            refusal.__cause__ = error.__cause__
-        except Exception as error:  # from the tool's own code, such as a default's factory
-            failure = error
+        except Exception as error:
+            if isinstance(error, CoercionError) and not _came_through_the_tool(error):
+                refusal = CoercionError(error.problems, self.name)
+                refusal.__cause__ = error.__cause__
+            else:  # from the tool's own code, such as a default's factory
+                failure = error
         reporter = self.tool.reporter if self.tool else Reporter(self._tools.options)
         reporter.report(self.name, self.verdict.records, refusal.problems if refusal else ())
         if refusal:
@@ -63,7 +65,7 @@ class Dispatch:
             feedback = Result(word(refusal.problems, self.call.name), is_error=True)
             self.answer = _Answer(feedback, error=refusal, refused=True)
         elif failure is not None:
-            self.answer = self._failed(failure, {})
+            self.answer = self._failed(failure)
 
     def fork(self) -> "Dispatch":
         """A copy with arguments of its own, since a tool may change them and a checked call may be run twice."""
@@ -98,7 +100,7 @@ class Dispatch:
                 with self._handing_off(self.tool):
                     self.answer = self._returned(self.tool.run(self.built, filled), context)
             except Exception as error:
-                self.answer = self._failed(error, filled)
+                self.answer = self._failed(error)
         return self._outcome()
 
     async def arun(self, context: Mapping[str, Any]) -> Outcome:
@@ -108,7 +110,7 @@ class Dispatch:
                 with self._handing_off(self.tool):
                     self.answer = self._returned(await self.tool.arun(self.built, filled), context)
             except Exception as error:
-                self.answer = self._failed(error, filled)
+                self.answer = self._failed(error)
         return self._outcome()
 
     def _handing_off(self, tool: DeclaredTool) -> AbstractContextManager[None]:
@@ -147,9 +149,15 @@ class Dispatch:
             logger.warning("The result of %s cannot be written as JSON", shorten(self.call.name), exc_info=True)
             return Result(words.UNSHOWABLE_RESULT)
 
-    def _failed(self, error: Exception, filled: Mapping[str, Any]) -> _Answer:
-        logger.error("The tool %s raised", shorten(self.call.name), exc_info=error)
-        told = words.tool_failed(self.call.name, error, _without_values if filled else str)
+    def _failed(self, error: Exception) -> _Answer:
+        told = words.tool_failed(self.call.name, error)
+        if isinstance(error, ToolError):
+            logger.info("The tool %s reported a failure", shorten(self.call.name), exc_info=error)
+            with suppress(Exception):  # from a subclass's `__str__`
+                if reason := str(error).strip():
+                    told = words.tool_failed_because(self.call.name, reason)
+        else:
+            logger.error("The tool %s raised", shorten(self.call.name), exc_info=error)
         return _Answer(Result(told, is_error=True), error=error)
 
     def _outcome(self) -> Outcome:
@@ -210,15 +218,10 @@ class CheckedCall:
         return f"<CheckedCall to {self.tool}{', refused' * self.refused}>"
 
 
-def _without_values(error: Exception) -> str:
-    """An error's text. One from a validation would quote its input, which may be a value of the context."""
-    if isinstance(error, ValidationError):
-        return "; ".join(f"{path_key(each['loc'])}: {each['msg']}".removeprefix(": ") for each in error.errors())
-    if isinstance(error, CoercionError):
-        return " ".join(
-            f"{each.key}: expected {each.expected}. {each.hint}".removeprefix(": ") for each in error.problems
-        )
-    return str(error)
+def _came_through_the_tool(error: CoercionError) -> bool:
+    """True if a default's factory let the error out. It then quotes the program's values, and not the model's."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__))
+    return any(module.partition(".")[0] != "tool_arg_coerce" for module in modules)
 
 
 def _frozen(value: Any) -> Hashable:

@@ -19,8 +19,8 @@ with requires("anthropic"):
         BetaAsyncFunctionTool,
         BetaBuiltinFunctionTool,
         BetaFunctionTool,
-        ToolError,
     )
+    from anthropic.lib.tools import ToolError as AnthropicToolError
 
 __all__ = ["coerce_tools"]
 
@@ -79,7 +79,7 @@ def _coercing(tool: Any, toolset: ToolSet[HostedTool]) -> Any:
 
 
 def _refuse(feedback: str) -> NoReturn:
-    raise ToolError(feedback)
+    raise AnthropicToolError(feedback)
 
 
 class _Coercing:

@@ -18,7 +18,7 @@ from ._mcp_calls import begin_call
 
 with requires("fastmcp"):
     from fastmcp import Context, FastMCP, __version__
-    from fastmcp.exceptions import ToolError
+    from fastmcp.exceptions import ToolError as FastMCPToolError
     from fastmcp.server.middleware import CallNext, Middleware, MiddlewareContext
     from fastmcp.server.providers.fastmcp_provider import FastMCPProviderTool
     from fastmcp.tools import FunctionTool, Tool, ToolResult
@@ -33,7 +33,7 @@ __all__ = ["CoercionMiddleware"]
 class CoercionMiddleware(Middleware):
     """Coerces the arguments of every tool call, those of mounted servers included.
 
-    List it before any middleware that judges arguments. A refused call raises `ToolError` with the feedback.
+    List it before any middleware that judges arguments. A refused call raises FastMCP's own `ToolError`.
 
     Args:
         tools: Options for single tools, by the names that the model sees.
@@ -74,7 +74,7 @@ async def _find(server: FastMCP, message: CallToolRequestParams) -> Tool | None:
     # FastMCP 3 does not tell middleware which version is called, and another version's schema would convert wrongly.
     version = tool.version if tool and __version__.startswith("3.") else None
     if version and await server.get_tool(message.name, VersionSpec(lt=version)):
-        raise ToolError("A tool with several versions needs FastMCP 4 or later to be coerced")
+        raise FastMCPToolError("A tool with several versions needs FastMCP 4 or later to be coerced")
     return tool
 
 
@@ -110,6 +110,6 @@ def _version(message: CallToolRequestParams) -> VersionSpec | None:
 
 
 def _refuse(feedback: str) -> NoReturn:
-    error = ToolError(feedback)
+    error = FastMCPToolError(feedback)
     error.log_level = logging.INFO  # Early releases of FastMCP 3 have no keyword for it.
     raise error

@@ -1,6 +1,6 @@
 """What a toolbox or the proxy says to a model about its calls."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from ..display import Path, shorten, show, show_all
 from ..records import Problem
@@ -12,8 +12,6 @@ UNREADABLE_KEY = "unreadable_arguments"
 UNSHOWABLE_RESULT = "The tool ran, but its result cannot be written as JSON. Calling it again will not help."
 REPORTED_ERROR = "The tool reported an error:\n"
 TOOL_REMOVED = "The tool has been removed."
-
-_MAX_REASON = 500
 
 
 def unknown_tool(name: str, known: Sequence[str]) -> Problem:
@@ -71,14 +69,13 @@ def final_refusal(problems: Sequence[Problem], tool: str) -> str:
     return f"{reasons}\nThis call may not be corrected and sent again. Tell the user that it was not run."
 
 
-def tool_failed(tool: str, error: Exception, text_of: Callable[[Exception], str]) -> str:
-    try:
-        # An error from another process may carry its traceback in its text.
-        reason = text_of(error).partition("Traceback (most recent call last)")[0]
-    except Exception:
-        reason = ""
-    reason = shorten(" ".join(reason[: 4 * _MAX_REASON].split()), _MAX_REASON)
-    return f"The call to {shorten(tool)} failed with {type(error).__name__}" + (f": {reason}" if reason else ".")
+def tool_failed(tool: str, error: Exception) -> str:
+    """Only the class, since an exception's text may hold a password, a path or another user's data."""
+    return f"The call to {shorten(tool)} failed with {shorten(type(error).__name__)}."
+
+
+def tool_failed_because(tool: str, reason: str) -> str:
+    return f"The call to {shorten(tool)} failed: {reason}"
 
 
 def denied(tool: str, reason: str) -> str:
