@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from typing import Annotated, NamedTuple
 
 import pytest
-from pydantic import AfterValidator, BaseModel, Field, PrivateAttr, Secret
+from pydantic import AfterValidator, AliasChoices, BaseModel, Field, PrivateAttr, Secret
 from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypedDict, Unpack
 
@@ -299,10 +299,29 @@ def test_the_context_fills_what_a_schema_leaves_out_and_not_what_is_bound(box):
     assert box.dispatch({"name": "f", "args": {"n": 1}}, context={"admin": True, "user": "x"}).value == (True, "me")
 
 
-def test_a_context_value_for_a_parameter_of_the_models_is_warned_of_once(box, caplog):
-    assert [box.dispatch(call("text", *GOOD), context={"a": 777}).value for _ in range(2)] == [6, 6]
-    (record,) = caplog.records
-    assert "SkipJsonSchema" in record.getMessage() and "777" not in record.getMessage()
+def test_a_context_value_for_a_parameter_of_the_models_is_an_error_before_any_tool_runs(box, run, ran):
+    for _ in range(2):
+        with pytest.raises(TypeError, match=r"context has 'a'.*multiply.*SkipJsonSchema") as raised:
+            run([("fail", {}), GOOD], context={"a": 777})
+        assert "777" not in str(raised.value)
+    with pytest.raises(TypeError, match="context has 'a'"):
+        asyncio.run(box.adispatch(box.check(call("text", *GOOD)), context={"a": 777}))
+    assert not ran
+
+
+def aliased(user_id: str = Field("", validation_alias=AliasChoices("userId", "uid"))): ...
+
+
+class Aliased(BaseModel):
+    user_id: str = Field("", validation_alias=AliasChoices("userId", "uid"))
+
+
+@pytest.mark.parametrize("key", ["user_id", "userId", "uid"])
+@pytest.mark.parametrize(("function", "schema"), [(aliased, None), (aliased, obj(userId="string")), (Aliased, None)])
+def test_so_is_one_under_any_alias(box, function, schema, key):
+    box.add(function, name="f", schema=schema)
+    with pytest.raises(TypeError, match=f"context has '{key}'"):
+        box.dispatch(call("text", "f", {}), context={key: "ann"})
 
 
 def test_a_key_of_the_programs_is_not_taken_for_its_opposite(box):

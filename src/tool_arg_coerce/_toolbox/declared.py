@@ -9,11 +9,10 @@ from typing import Any
 from pydantic.fields import FieldInfo
 
 from .._base import wording
-from .._base.display import shorten, show
+from .._base.display import show
 from .._base.errors import SchemaError
 from .._base.lazy import lazy
 from .._base.limits import DEPTH_LIMIT, TooDeep
-from .._base.log import logger
 from .._base.records import Verdict
 from .._base.spelling import suggestions
 from .._base.values import plain_copy
@@ -62,7 +61,6 @@ class DeclaredTool(RunnableTool):
         self._field_keys = {name: keys[0] for name, keys in types.blueprint.aliases.items() if keys} if types else {}
         self._from_context = self._unsendable_parameters(function)
         self._barred = {key for key in (*self._from_context, *self.unwrapped.bound) if key not in self.parameters}
-        self._warned_of: set[str] = set()
         layers = self.unwrapped.layers
         summary, descriptions = read_docstring(docstring_of(layers))
         self.description = (definition and _description_in(given)) or summary if description is None else description
@@ -110,22 +108,31 @@ class DeclaredTool(RunnableTool):
         return verdict
 
     def taken_from(self, context: Mapping[str, Any]) -> dict[str, Any]:
-        """The part of the context that this tool takes. Raises TypeError if it lacks a value that the tool needs."""
+        """The part of the context that this tool takes.
+
+        Raises TypeError if it lacks a value that the tool needs, or has one that the model would override.
+        """
         if not self._from_context and not context:
             return {}
         if missing := [name for name, is_needed in self._from_context.items() if is_needed and name not in context]:
             names = ", ".join(map(repr, missing))
             raise TypeError(f"The tool {self.name} needs {names}, which a model cannot send; pass it in context=")
-        for name in context.keys() - self._from_context.keys() - self._warned_of:
-            if self.declares(name):
-                self._warned_of.add(name)
-                logger.warning(
-                    "The context has %s, but the model chooses that parameter of %s. To fill it from the context, "
-                    "annotate it as SkipJsonSchema[...]",
-                    show(name),
-                    shorten(self.name),
-                )
+        if not self._sendable.isdisjoint(context):
+            names = ", ".join(repr(name) for name in context if name in self._sendable)
+            raise TypeError(
+                f"The context has {names}, which the model chooses for the tool {self.name}; "
+                "annotate the parameter as SkipJsonSchema[...], or take it out of the context"
+            )
         return {self._field_keys.get(name, name): context[name] for name in self._from_context if name in context}
+
+    @lazy
+    def _sendable(self) -> set[str]:
+        """Every name and alias of the parameters that a model can send."""
+        shown = set(self.parameters)
+        sources = filter(None, (self._sources.schema, self._sources.types, self._sources.signature))
+        groups = ({name, *keys} for each in sources for name, keys in each.blueprint.aliases.items() if keys)
+        names = shown.union(*(group for group in groups if not group.isdisjoint(shown)))
+        return names - self._from_context.keys()
 
     def fields_from(self, context: Mapping[str, Any]) -> set[str]:
         """If the tool is a class, the fields of its result that the context filled. The model must not see them."""

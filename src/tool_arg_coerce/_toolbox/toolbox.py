@@ -181,7 +181,8 @@ class Toolbox:
             context: Values, by name, for the parameters that a model cannot send.
 
         Raises:
-            TypeError: `call` is no call, or the context lacks a value that the tool needs.
+            TypeError: `call` is no call; or the context lacks a value that the tool needs, or has one that the model
+                chooses.
             ValueError: The provider is unknown, or `call` was checked for a tool that this toolbox does not have.
         """
         context = _checked_context(context)
@@ -211,7 +212,7 @@ class Toolbox:
             context: Values, by name, for the parameters that a model cannot send.
 
         Raises:
-            TypeError: `response` is no response, or the context lacks a value that a called tool needs.
+            TypeError: `response` is no response, or the context does not fit a called tool, as in `dispatch`.
             ValueError: The provider is unknown, or a call is in another provider's shape.
             RuntimeError: `approve` is async and an event loop is running. Use `arespond` there.
 

@@ -82,7 +82,7 @@ class Responder:
         reply.dispatches = [Dispatch(call, self._tools) for call in calls]
         for dispatch in reply.dispatches:
             if dispatch.tool and not dispatch.call.problem:
-                dispatch.tool.taken_from(self._context)  # raises if a value is missing
+                dispatch.tool.taken_from(self._context)  # raises if the context does not fit
         self._keys.clear()
         self._built_keys.clear()
         return reply
