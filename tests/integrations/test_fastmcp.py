@@ -278,3 +278,20 @@ def test_a_mounted_servers_strict_field_stays_strict_under_another_name():
     mounted = asyncio.run(mounting(child).get_tool("files_delete"))
     tool = Tool.from_tool(mounted, transform_args={"force": ArgTransform(name="really")})
     assert "really: expected a boolean" in call(serving(tool), "files_delete", {"really": "true"})[0]
+
+
+@pytest.mark.parametrize(("name", "runs"), [("files_delete", True), ("delete", False)])
+def test_a_name_without_its_mounts_prefix_stops_the_tool_though_no_client_has_listed_it(name, runs):
+    server = FastMCP("test", middleware=[CoercionMiddleware(tools={name: {"strict": True}})])
+    child = FastMCP("child")
+    for each in ("delete", "bulk_delete"):
+        child.tool(lambda: "ran", name=each)
+    server.mount(child, namespace="files")
+
+    async def direct():
+        try:
+            return (await server.call_tool("files_bulk_delete", {})).content[0].text
+        except Exception as error:
+            return str(error)
+
+    assert (asyncio.run(direct()) == "ran") is runs

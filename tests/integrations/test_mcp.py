@@ -149,9 +149,9 @@ def test_a_list_that_fails_does_not_fail_the_call(caplog):
     assert asyncio.run(call_unlisted(server)) == "{'count': '5'}" and "tools/list failed" in caplog.text
 
 
-async def call_unlisted(server):
+async def call_unlisted(server, name="tool"):
     """Sends the bare request, since `call_tool` would list the tools to validate the result."""
-    request = CallToolRequest(params=CallToolRequestParams(name="tool", arguments={"count": "5"}))
+    request = CallToolRequest(params=CallToolRequestParams(name=name, arguments={"count": "5"}))
     async with Client(server) as client:
         return (await client.session.send_request(request, CallToolResult)).content[0].text
 
@@ -284,6 +284,16 @@ def test_unknown_tools_are_the_servers_to_answer_and_misspelt_options_are_logged
     install(server, strict=True, tools={"delte": {"strict": True}})
     assert "Unknown tool" in call(server, "nothing", {}).text
     assert 'Unknown tool "delte"; did you mean "delete"?' in caplog.text
+
+
+@pytest.mark.parametrize("listed", ["wipe", "other"])
+def test_a_low_level_tool_that_is_nearly_named_does_not_run_even_if_a_caller_uses_the_slip(listed):
+    ran = []
+    server = low_level({listed: obj(count="integer")}, ran.append, tools={"wipee": {"rename": True}})
+    call(server, "wipe", {"count": 5})
+    asyncio.run(call_unlisted(server, "wipee"))
+    assert 'did you mean "wipe"' in call(server, "wipe", {"count": 5}).text
+    assert ran == [{"count": "5"}]
 
 
 def test_a_server_in_a_process_of_its_own(tmp_path):

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.proxy.rig import Rig
-from tests.proxy.wire import ENVELOPE, SEARCH, call, line, raw_call, request, text_of
+from tests.proxy.wire import ENVELOPE, SEARCH, call, line, page, raw_call, request, text_of
 from tests.support import DATA, array, corpus, obj, read_jsonl, refusal, same
 from tool_arg_coerce import CoercionError, coerce_args
 from tool_arg_coerce._proxy import policy
@@ -320,6 +320,36 @@ def test_a_misspelt_strict_name_is_reported_once():
         '--strict "saerch" names no tool that the server lists; did you mean "search"?',
         '--strict "zzz" names no tool that the server lists',
     ]
+
+
+@pytest.mark.parametrize(("option", "name"), [("wipee", "wipe"), ("wipe", "files_wipe"), ("files.wipe", "wipe")])
+def test_a_tool_that_a_strict_name_nearly_names_does_not_run(option, name):
+    tools = {name: SEARCH, "search": SEARCH}
+    rig = Rig([option]).listed(tools)
+    for _ in range(2):
+        [asked] = rig.client(call({"limit": 5}, name))
+        assert rig.answer(asked, page(tools)) == []
+        [answer] = rig.client_got()
+        assert f'--strict "{option}" names no tool' in text_of(json.loads(answer))
+        assert rig.warnings[-1].endswith(f'did you mean "{name}"?')
+    assert [event.problems[0].code for event in rig.events] == ["unchecked"] * 2
+    assert rig.client(call({"limit": "5"})) == [line(call({"limit": 5}))]
+
+
+def test_a_strict_name_on_a_later_page_or_of_a_tool_that_has_gone_is_no_slip():
+    rig = Rig(["delete"]).listed({"delete_all": SEARCH}, nextCursor="2")
+    [asked] = rig.client(call({"limit": "5"}, "delete_all"))
+    [asked] = rig.answer(asked, page({"delete_all": SEARCH}, nextCursor="2"))
+    assert rig.answer(asked, page({"delete": SEARCH})) == [line(call({"limit": 5}, "delete_all"))]
+    rig.listed({"delete_all": SEARCH})
+    assert rig.client(call({"limit": "5"}, "delete_all")) == [line(call({"limit": 5}, "delete_all"))]
+
+
+def test_observing_forwards_a_call_to_a_tool_that_is_nearly_named():
+    rig, sent = Rig(["saerch"], observe=True).listed(), call({"limit": 5})
+    asked, forwarded = rig.client(sent)
+    assert (forwarded, rig.answer(asked, page({"search": SEARCH})), rig.client_got()) == (line(sent), [], [])
+    assert "would be refused" in rig.warnings[-1]
 
 
 @pytest.mark.parametrize(

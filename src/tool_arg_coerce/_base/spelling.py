@@ -1,4 +1,4 @@
-"""Which names to offer a model for one that it got wrong.
+"""Which names to offer a model for one that it got wrong, and which ones a setting may have meant.
 
 A model takes up whatever it is offered, so a name that looks alike and means something else must not be.
 """
@@ -20,6 +20,35 @@ def suggestions(name: object, candidates: Iterable[object], count: int = 1) -> l
 
 def only_looks_alike(name: str, other: str) -> bool:
     return bool(nearest(name, [other])) and not _may_be_slip(name, other)
+
+
+def near_misses(written: str, names: Iterable[str]) -> list[str]:
+    """The names that a setting may have meant by `written`. Wider than `suggestions`, since these only refuse."""
+    return [name for name in names if suggestions(written, [name]) or _has_at_most_a_typo(written, name)]
+
+
+def nearly_names_tool(written: str, tool: str) -> bool:
+    """A near miss, or the same but for a prefix that a toolset or a mount adds, as in `wipe` and `files_wipe`."""
+    shorter, longer = sorted((_words(written), _words(tool)), key=lambda words: len("".join(words)))
+    endings = ("_".join(longer[start:]) for start in range(1, len(longer)))
+    bare = "_".join(shorter)
+    return bool(near_misses(written, [tool])) or any(_has_at_most_a_typo(bare, ending) for ending in endings)
+
+
+def _has_at_most_a_typo(one: str, other: str) -> bool:
+    """At most one letter is added, changed or swapped with the next. Not so `get` and `set`, or `v1` and `v2`."""
+    first, second = _words(one), _words(other)
+    if "".join(first) == "".join(second):
+        return True
+    only_first, only_second = [w for w in first if w not in second], [w for w in second if w not in first]
+    short, long = sorted(("".join(only_first), "".join(only_second)), key=len)
+    if not (short + long).isalpha() or len(long) < 3:
+        return False
+    at = next((index for index, (a, b) in enumerate(zip(short, long, strict=False)) if a != b), len(short))
+    is_added = short[at:] == long[at + 1 :]
+    is_swapped = short[at:] == long[at : at + 2][::-1] + long[at + 2 :] != long[at:]
+    is_changed = len(short) == len(long) > 3 and short[at + 1 :] == long[at + 1 :] and short != long
+    return is_added or is_swapped or is_changed
 
 
 def _may_be_slip(one: str, other: str) -> bool:

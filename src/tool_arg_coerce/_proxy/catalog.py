@@ -80,7 +80,8 @@ class Catalog:
     def find(self, name: str, envelope: Envelope, moment: int) -> Tool | str | None:
         """For a call that came at `moment`: its tool, or why there is none, or None while that is being asked."""
         entry = self._entries.get(name)
-        if entry and entry.is_fresh(moment, envelope, self._clock()):
+        # A `--strict` name that nearly fits may be that of a tool which is new, or on another page. So ask first.
+        if entry and entry.is_fresh(moment, envelope, self._clock()) and not self._policy.mistake_for(name):
             entry.tool = entry.tool or self._policy.compile(name, entry.schema)
             return entry.tool
         if self._outcome and self._outcome[0].serves(moment, envelope):

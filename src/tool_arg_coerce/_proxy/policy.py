@@ -1,12 +1,14 @@
 """What becomes of one call: it is forwarded as sent, converted or refused."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from .._base import wording
 from .._base.display import fold_name, nearest, shorten, show
 from .._base.errors import SchemaError
 from .._base.records import Coercion, Problem
+from .._base.spelling import nearly_names_tool
 from .._base.values import ABSENT
 from .._base.wording import dispatch as words
 from .._events import Reporter
@@ -26,6 +28,8 @@ class Decision(NamedTuple):
 
 
 _AS_SENT = Decision()
+_MAX_NAME = 256
+_nearly_names = lru_cache(maxsize=1024)(nearly_names_tool)  # asked on every call
 
 
 class Policy:
@@ -35,6 +39,7 @@ class Policy:
         # Case, `-` and `_` are ignored, so that neither a typo nor a case-blind server makes a strict tool lax.
         self._unlisted = {fold_name(name): name for name in strict}
         self._strict = frozenset(self._unlisted)
+        self._has_warned = False
         self._reporter = Reporter(options)
         self._options = options
         self.observe = observe
@@ -53,6 +58,11 @@ class Policy:
 
     def decide(self, call: Message, name: str, tool: Tool | str) -> Decision:
         """`tool` is the tool, or the reason why its calls cannot be checked."""
+        if mistake := self.mistake_for(name):
+            self.warn(f"{show(name)} {'would be' if self.observe else 'was'} refused: {mistake}")
+            problems = [words.misconfigured(mistake)]
+            self._reporter.report(name, (), problems)
+            return Decision(feedback=words.final_refusal(problems, name))
         try:
             if problem := _contradiction(call):
                 return self._refuse(name, [problem])
@@ -69,16 +79,24 @@ class Policy:
         self._reporter.report(name, (), [words.unchecked(reason)])
         return Decision(feedback=words.unchecked_feedback(name, reason))
 
+    def mistake_for(self, name: str) -> str | None:
+        """What to say if a `--strict` name that the server has never listed may have been meant for this tool."""
+        if self._unlisted and not self._is_strict(name):
+            for written in self._unlisted.values():
+                if _nearly_names(written, name[:_MAX_NAME]):
+                    return f"--strict {show(written)} names no tool that the server lists; did you mean {show(name)}?"
+        return None
+
     def note_listed(self, name: str) -> None:
         if self._unlisted:
             self._unlisted.pop(fold_name(name), None)
 
     def warn_of_unlisted(self, listed: Collection[str]) -> None:
         """Says once which `--strict` names are not tools. Not an error, since a server may add tools later."""
-        for name in self._unlisted.values():
+        for name in () if self._has_warned else self._unlisted.values():
             advice = "".join(f"; did you mean {show(close)}?" for close in nearest(name, listed))
             self.warn(f"--strict {show(name)} names no tool that the server lists{advice}")
-        self._unlisted.clear()
+        self._has_warned = True
 
     def _is_strict(self, name: str) -> bool:
         return fold_name(name) in self._strict

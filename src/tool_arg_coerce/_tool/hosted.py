@@ -1,6 +1,6 @@
 """A tool that a framework runs, and a call on its way through that framework."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NoReturn
 
@@ -8,6 +8,7 @@ from .._base.display import shorten
 from .._base.errors import CoercionError, SchemaError
 from .._base.log import logger
 from .._base.records import Problem, Verdict
+from .._base.wording import dispatch as words
 from .._events import Reporter
 from .._options import REPORTING_OPTIONS, hooks_of, merge_options, strict_names, strictness
 from .._python.callables import Marker, unwrap
@@ -24,11 +25,14 @@ class HostedTool(RunnableTool):
 
     One tool whose schema cannot be used must not take the others down, so its calls go on as sent, and are left to
     its `@coerced`. But a strict one must not run unchecked, and raises SchemaError.
+
+    While `mistake()` tells of a setting that nearly names this tool, every call is refused.
     """
 
     host: Host
 
     def __init__(self, schema: Any, function: Any, host: Host, *, name: str, options: Layer, shared: Layer) -> None:
+        self.mistake: Callable[[], str | None] = lambda: None
         self._given: dict[str, Any] = {"schema": schema, "function": function, "host": host}
         self._given.update(name=name, options=options, shared=shared)
         self._variants: dict[object, HostedTool] = {}
@@ -49,7 +53,14 @@ class HostedTool(RunnableTool):
             self.reporter = Reporter({**reporting, "on_call": others})
 
     def check(self, sent: Any, called: str | None = None) -> Verdict:
+        if mistake := self.mistake():
+            return Verdict(sent, problems=[words.misconfigured(mistake)])
         return super().check(sent, called) if self.is_checked else Verdict(sent)
+
+    def report(self, verdict: Verdict) -> None:
+        if verdict.problems and (mistake := self.mistake()):
+            logger.error("%s does not run. %s", shorten(self._given["name"]), mistake)
+        super().report(verdict)
 
     @property
     def exact(self) -> "HostedTool":
@@ -71,7 +82,10 @@ class HostedTool(RunnableTool):
     def _variant(self, key: object, **changes: Any) -> "HostedTool":
         if len(self._variants) > _MAX_VARIANTS:
             self._variants.clear()
-        return self._variants.get(key) or self._variants.setdefault(key, HostedTool(**self._given | changes))
+        if (variant := self._variants.get(key)) is None:
+            variant = HostedTool(**self._given | changes)
+            variant.mistake = self.mistake
+        return self._variants.setdefault(key, variant)
 
 
 class HostedCall(Call):
@@ -125,6 +139,11 @@ class HostedCall(Call):
         else:
             self._outer._holds_report = False
             self._outer.report()
+
+    def feedback(self) -> str:
+        if any(problem.code == "unchecked" for problem in self.verdict.problems):  # No other arguments would help.
+            return words.final_refusal(self.verdict.problems, self.tool.name or "the tool")
+        return super().feedback()
 
     def hand_off_in_this_task(self) -> None:
         """For a framework that has no hook around a call, but runs it in a task that ends with it."""

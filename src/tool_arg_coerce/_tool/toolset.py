@@ -2,24 +2,58 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
-from typing import Any, Generic, TypeVar
+from functools import partial
+from typing import Any, Generic, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
+from .._base.display import Path, fold_name, nearest, path_key, show
 from .._base.limits import TooDeep
 from .._base.log import logger
+from .._base.spelling import near_misses, nearly_names_tool
 from .._base.values import ABSENT
 from .._engine.cache import MAX_ENTRIES, snapshot
-from .._options import Options, check_names, check_options, strictness, unknown_name
+from .._options import (
+    Options,
+    check_names,
+    check_options,
+    field_options,
+    readings_of_rename,
+    strict_names,
+    strictness,
+    unknown_name,
+)
 from .._providers import portable_name
 from .hosted import HostedTool
-from .sources import Host
+from .runnable import RunnableTool
+from .sources import Host, Source, Sources
 from .tool import NO_OPTIONS, Layer, Tool
 
 PerTool = Mapping[str, Options] | None
 AnyTool = TypeVar("AnyTool", bound=Tool)
 
 
+class _Name(NamedTuple):
+    """What an option names: a tool, or a field. A field has a path for each way in which its text can be read."""
+
+    option: str
+    text: str
+    paths: tuple[Path, ...] = ()
+
+    @property
+    def unknown(self) -> str:
+        return f"In the option {self.option}: Unknown {'parameter' if self.paths else 'tool'} {show(self.text)}"
+
+
+# The names that nearly fit one tool, each with what to say of it.
+_Misses = dict[_Name, str]
+
+
 class ToolSet(Generic[AnyTool]):
-    """`options` are for all tools; `per_tool` has those of single ones, by name. Both are checked at once."""
+    """`options` are for all tools; `per_tool` has those of single ones, by name. Both are checked at once.
+
+    A name in them may belong to a tool that comes later. Until some tool has had it, though, it may as well be a slip,
+    and so a tool that it nearly names must not run.
+    """
 
     def __init__(self, options: Layer = NO_OPTIONS, per_tool: Mapping[str, Layer] | None = None) -> None:
         check_options(options)
@@ -33,7 +67,12 @@ class ToolSet(Generic[AnyTool]):
         self._per_tool = {name: dict(each) for name, each in (per_tool or {}).items()}
         for each in self._per_tool.values():
             check_options(each)
-        self._unconfirmed = set(self._per_tool)
+        self._names = [*(_Name("tools", name) for name in self._per_tool), *_names_in(options)]
+        # Those that no tool has had yet. Threads share it, so names only ever leave it, and loops go over `_names`.
+        self._unmatched = set(self._names)
+        self._surveyed: set[str] = set()
+        self._has_warned = False
+        self._misses: WeakKeyDictionary[Tool, _Misses] = WeakKeyDictionary()  # of the added tools
         self._tools: dict[str, AnyTool | Callable[[], AnyTool]] = {}
         self._spellings: dict[str, set[str]] = {}
         self._hosted: dict[str, tuple[Any, HostedTool]] = {}
@@ -41,6 +80,8 @@ class ToolSet(Generic[AnyTool]):
     def add(self, name: str, tool: AnyTool | Callable[[], AnyTool]) -> None:
         """A tool, in place of any of that name; or a function that compiles it when it is first asked for."""
         self._tools[name] = tool
+        if isinstance(tool, RunnableTool):
+            self._match(tool._sources)
         for spelling in _spellings(name):
             self._spellings.setdefault(spelling, set()).add(name)
 
@@ -89,6 +130,10 @@ class ToolSet(Generic[AnyTool]):
         seen, tool = self._hosted.get(name, (None, None))
         if tool is None or seen != (schema, function, host):
             tool = HostedTool(schema, function, host, **self.layers_for(name))
+            if isinstance(schema, Mapping):  # Without one, the name may be the caller's invention.
+                self._unmatched.discard(_Name("tools", name))
+            self._match(tool._sources)
+            tool.mistake = partial(self._first_unmatched, self._near_misses(name, tool._sources))
             if len(self._hosted) >= MAX_ENTRIES:
                 self._hosted.clear()
             with suppress(TooDeep):
@@ -96,9 +141,9 @@ class ToolSet(Generic[AnyTool]):
         return tool
 
     def is_strict(self, name: str) -> bool:
-        """Whether the options make anything strict in a tool of this name."""
+        """Whether the options make anything strict in a tool of this name, or may have been meant to."""
         layers = self.layers_for(name)
-        return bool(strictness(layers["shared"]) or strictness(layers["options"]))
+        return bool(strictness(layers["shared"]) or strictness(layers["options"]) or self._near_misses(name, None))
 
     def require_strict_names(self) -> None:
         """A parameter or a field that the options for all tools name must be in one of them."""
@@ -110,11 +155,114 @@ class ToolSet(Generic[AnyTool]):
         for name in self._per_tool.keys() - names:
             raise ValueError(unknown_name("tool", name, names))
 
-    def warn_of_names(self, names: Collection[str]) -> None:
-        """`require_names` for a framework whose tools come and go: it only warns, and only the first time."""
-        unconfirmed, self._unconfirmed = self._unconfirmed, set()
-        for name in unconfirmed.difference(names) if unconfirmed else ():
-            logger.warning("In the option tools: %s", unknown_name("tool", name, names))
+    def require_no_mistakes(self) -> None:
+        """For a framework whose tools have all been through `hosted`. Raises ValueError for a near miss."""
+        for _, tool in self._hosted.values():
+            if mistake := tool.mistake():
+                raise ValueError(mistake)
+        self._warn(self._hosted)
+
+    def require_no_mistake_for(self, name: str) -> None:
+        """Raises ValueError if an option nearly names this added tool, or a part of it."""
+        if self._unmatched and isinstance(tool := self._tools[name], RunnableTool):
+            if tool not in self._misses:
+                self._misses[tool] = self._near_misses(name, tool._sources)
+            if mistake := self._first_unmatched(self._misses[tool]):
+                raise ValueError(mistake)
+            self._warn(self._tools)
+
+    @property
+    def has_unmatched_names(self) -> bool:
+        """If not, `survey` has nothing to do."""
+        return bool(self._unmatched)
+
+    def survey(self, names: Collection[str], hosted: Callable[[str], object]) -> None:
+        """Take note of all a framework's tools, so that a name which is right for one does not stop another.
+
+        `hosted` passes the tool of a name to the method `hosted`. That is asked for only if parameters are in doubt.
+        """
+        if not self._unmatched or self._surveyed.issuperset(names):
+            return
+        self._unmatched.difference_update([_Name("tools", name) for name in self._per_tool if name in names])
+        for name in set(names) - self._surveyed:
+            if any(each.paths and each in self._unmatched for each in self._names):
+                with suppress(Exception):  # A broken tool raises when it is called itself.
+                    hosted(name)
+        self._surveyed = set(names)
+        self._warn(names)
+
+    def _match(self, sources: Sources) -> None:
+        for each in self._names:
+            if each in self._unmatched and any(_declares(sources, path) for path in each.paths):
+                self._unmatched.discard(each)
+
+    def _near_misses(self, tool: str, sources: Sources | None) -> _Misses:
+        misses: _Misses = {}
+        for each in (each for each in self._names if each in self._unmatched):
+            # Whoever also wrote the right name meant another by this one, as with `delete` and `delete_all`.
+            written = {other.text for other in self._names if other.option == each.option}
+            if not each.paths:
+                if tool not in written and nearly_names_tool(each.text, tool):
+                    misses[each] = f"{each.unknown}; did you mean {show(tool)}?"
+            elif sources and (close := _fields_like(each.text, sources, written)):
+                is_misplaced = each.option != "fields" and len(each.paths[-1]) == 1 and "." in close
+                misses[each] = f"{each.unknown}; did you mean {show(close)}{', in the option fields' * is_misplaced}?"
+            elif each.option == "strict" and fold_name(each.text) == fold_name(tool):
+                misses[each] = f"{each.unknown}; that is a tool, so give strict=True in its own options."
+        return misses
+
+    def _first_unmatched(self, misses: _Misses) -> str | None:
+        for name, message in misses.items():
+            if name in self._unmatched:
+                self._surveyed = set()  # Another tool may have gained the parameter since it was last looked at.
+                return message
+        return None
+
+    def _warn(self, tools: Collection[str]) -> None:
+        """Once, and no more than a warning, since the tool may come later."""
+        if not self._has_warned:
+            self._has_warned = True
+            for each in (each for each in self._names if each in self._unmatched):
+                if each.paths:
+                    logger.warning("%s; no tool has it so far", each.unknown)
+                else:
+                    logger.warning("In the option tools: %s", unknown_name("tool", each.text, tools))
+
+
+def _names_in(options: Layer, place: Path = ()) -> Iterator[_Name]:
+    """Each parameter or field that the options name."""
+
+    def named(option: str, *paths: Path) -> _Name:
+        return _Name(option, path_key(place + paths[-1], fold=True), tuple(place + path for path in paths))
+
+    yield from (named("strict", (name,)) for name in sorted(strict_names(options)))
+    if isinstance(defaults := options.get("defaults"), Mapping):
+        yield from (named("defaults", (key,)) for key in defaults)
+    if isinstance(renames := options.get("rename"), Mapping):
+        for sent, name in renames.items():
+            yield named("rename", *((*path, new) for path, _, new in readings_of_rename(sent, name)))
+    for path, each in field_options(options):
+        yield named("fields", path)
+        yield from _names_in(each, place + path)
+
+
+def _declares(sources: Sources, path: Path) -> bool:
+    """A tool with `**kwargs` takes any name, and so does not show that one is spelt right."""
+    return sources.has(path) and any(
+        each.knows(path[0]) or path[0] in each.blueprint.aliases for each in _each(sources)
+    )
+
+
+def _each(sources: Sources) -> Iterator[Source]:
+    return filter(None, (sources.schema, sources.types, sources.signature))
+
+
+def _fields_like(text: str, sources: Sources, written: Collection[str]) -> str | None:
+    """The field that `text` is a slip for, or that it names without the path to it."""
+    known = {name for each in _each(sources) for name in (*each.location.paths(), *each.blueprint.aliases)}
+    others = sorted(name for name in known.difference(written) if not name.endswith("[]"))
+    close = near_misses(text, others) or [name for name in others if name.endswith(f".{text}")]
+    return next(iter(nearest(text, close) or close), None)
 
 
 def _spellings(name: str) -> set[str]:

@@ -120,6 +120,8 @@ class Dispatch:
     def find_tool(self) -> None:
         found = filter(None, map(self._tools.find, self.call.meant or [self.call.name]))
         self.tool: DeclaredTool | None = next(found, None)
+        if self.tool:
+            self._tools.require_no_mistake_for(self.tool.name)
         self.name: str | None = self.tool.name if self.tool else shorten(self.call.name) or None
 
     def _build(self) -> None:

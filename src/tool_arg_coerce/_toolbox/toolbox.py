@@ -34,6 +34,7 @@ class Toolbox:
     Args:
         **options: The `Options` of every tool, such as `strict`, `fields` and `on_call`. One that names a parameter
             applies to the tools that have it. A tool's own options win, except that nothing loosens `strict`.
+            If no tool has it, a call to a tool with a parameter much like it raises ValueError.
 
     Raises:
         TypeError, ValueError: An option is unknown, or cannot take its value.

@@ -50,7 +50,7 @@ class CoercionMiddleware(Middleware):
         self, context: MiddlewareContext[ListToolsRequest], call_next: CallNext[ListToolsRequest, Sequence[Tool]]
     ) -> Sequence[Tool]:
         listed = await call_next(context)
-        self._tools.warn_of_names([tool.name for tool in listed])
+        await self._survey(listed)
         return listed
 
     async def on_call_tool(
@@ -58,7 +58,7 @@ class CoercionMiddleware(Middleware):
     ) -> ToolResult:
         message, server = context.message, context.fastmcp_context
         tool = server and await _find(server.fastmcp, message)
-        if not tool:
+        if not server or not tool:
             return await call_next(context)
 
         def invoke(arguments: Any) -> Awaitable[ToolResult]:
@@ -66,7 +66,14 @@ class CoercionMiddleware(Middleware):
 
         function, host, is_forwarded = await _trace(tool)
         hosted = self._tools.hosted(tool.name, tool.parameters, function, host)
+        if hosted.mistake():  # The name may be another tool's, and a client need not have listed them.
+            await self._survey(await server.fastmcp.list_tools(run_middleware=False))
         return await begin_call(hosted, message.arguments, message, is_forwarded).arun(invoke, _refuse)
+
+    async def _survey(self, listed: Sequence[Tool]) -> None:
+        if self._tools.has_unmatched_names:
+            traced = {tool.name: (tool.parameters, *(await _trace(tool))[:2]) for tool in listed}
+            self._tools.survey(traced, lambda name: self._tools.hosted(name, *traced[name]))
 
 
 async def _find(server: FastMCP, message: CallToolRequestParams) -> Tool | None:

@@ -61,7 +61,7 @@ class CoercionPlugin(BasePlugin):
         calls = [part.function_call for part in parts or () if part.function_call]
         if request is None or llm_response.partial or not calls:
             return
-        self._tools.warn_of_names(request.tools_dict)
+        self._tools.survey(request.tools_dict, lambda name: self._hosted(request.tools_dict[name]))
         llm_response.custom_metadata = {**(llm_response.custom_metadata or {}), _NAME: True}
         for sent in calls:
             if call := self._check(request.tools_dict.get(sent.name or ""), sent.args, llm_response):
@@ -89,18 +89,22 @@ class CoercionPlugin(BasePlugin):
 
     def _check(self, tool: BaseTool | None, sent: Any, reply: LlmResponse | None) -> HostedCall | None:
         """None for a tool that is unknown, or that declares nothing to the model."""
-        if tool is None:
-            return None
+        hosted = self._hosted(tool) if tool else None
+        problem = stop_problem(reply.finish_reason) if reply else None
+        if hosted is ABSENT and tool and self._tools.is_strict(tool.name):
+            hosted = self._tools.hosted(tool.name, {}, None, Host(builds=False))
+            problem = wording.rejected((), "a call", wording.UNCHECKED)
+        return HostedCall(hosted, sent, problem=problem) if isinstance(hosted, HostedTool) else None
+
+    def _hosted(self, tool: BaseTool) -> Any:
+        """The `HostedTool`; or None or ABSENT, as `_schema` gives them."""
         function = tool.func if isinstance(tool, FunctionTool) else None
         schema = _schema(tool, function)
-        problem = stop_problem(reply.finish_reason) if reply else None
-        if schema is ABSENT and self._tools.is_strict(tool.name):
-            schema, problem = {}, wording.rejected((), "a call", wording.UNCHECKED)
         if schema is None or schema is ABSENT:
-            return None
+            return schema
         is_typed = function is not None
         host = Host((function,), builds=is_typed, drops_undeclared=is_typed, types_suffice=True)
-        return HostedCall(self._tools.hosted(tool.name, schema, function, host), sent, problem=problem)
+        return self._tools.hosted(tool.name, schema, function, host)
 
 
 def _schema(tool: BaseTool, function: Any) -> Any:

@@ -103,13 +103,15 @@ class CoercionMiddleware(AgentMiddleware[Any, Any]):
         if _CHECKED in message.response_metadata or not (message.tool_calls or message.invalid_tool_calls):
             return message
         known = {tool.name: tool for tool in tools if isinstance(tool, BaseTool)}
-        self._tools.warn_of_names(known)
+        self._tools.survey(known, lambda name: self._tool(known[name], is_async))
         checked: dict[str, str] = {}
 
         def check(sent: Any) -> HostedCall | None:
             if sent["name"] not in known:
                 return None
             tool = self._tool(known[sent["name"]], is_async)
+            if tool.mistake():  # The tool hook may know of more tools, and must then convert nothing.
+                return None
             call = HostedCall(tool, sent["args"], problem=_stop_problem(message, sent["id"]))
             call.report()
             checked.setdefault(str(sent["id"]), "")
@@ -141,6 +143,9 @@ class CoercionMiddleware(AgentMiddleware[Any, Any]):
     ) -> tuple[HostedCall, ToolCallRequest, str | None]:
         """The call, checked again since a reviewer may have edited it; the request to go on with; and any feedback
         that the model hook left for it."""
+        if self._tools.has_unmatched_names:  # A graph of your own has no model hook.
+            known = {each.name: each for each in getattr(request.runtime, "tools", ())}
+            self._tools.survey(known, lambda name: self._tool(known[name], is_async))
         hosted, sent = self._tool(tool, is_async), request.tool_call
         message = _message_with(sent["id"], request.state)
         checked = message and message.response_metadata.get(_CHECKED)

@@ -22,7 +22,7 @@ with requires("mcp"):
     from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
     from mcp.server.lowlevel import Server
     from mcp.server.mcpserver import MCPServer
-    from mcp.types import CallToolResult, ListToolsResult, PaginatedRequestParams, TextContent
+    from mcp.types import CallToolResult, ListToolsResult, PaginatedRequestParams, TextContent, Tool
     from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 __all__ = ["install"]
@@ -92,35 +92,36 @@ class _Coercion:
         name = ctx.params.get("name") if ctx.method == "tools/call" and isinstance(ctx.params, Mapping) else None
         if not isinstance(name, str):
             return None
-        schemas = await self._schemas(ctx, name)
+        listed = await self._listed(ctx)
+        self._tools.survey(listed, lambda name: self._hosted(name, listed[name]))
+        return self._hosted(name, listed.get(name))
+
+    def _hosted(self, name: str, listed: Tool | None) -> HostedTool | None:
         if not isinstance(self._server, MCPServer):
+            look_up = getattr(self._server, "get_tool_input_schema", None)
+            if (schema := look_up(name) if look_up else None) is None and listed:
+                schema = listed.input_schema
             # A low-level handler may serve a tool that it does not list, and that must not make a strict one lax.
-            if name in schemas or self._tools.is_strict(name):
-                return self._tools.hosted(name, schemas.get(name), None, Host(builds=False))
+            if schema is not None or self._tools.is_strict(name):
+                return self._tools.hosted(name, schema, None, Host(builds=False))
             return None
-        if name not in schemas:
+        if listed is None:
             return None
         get_tool = read_private(self._server, "_tool_manager.get_tool")
         tool = ABSENT if get_tool is ABSENT else get_tool(name)
         function = tool if tool is None or tool is ABSENT else read_private(tool, "fn")
         host = Host((function,), builds=function is not None, drops_undeclared=True)
-        return self._tools.hosted(name, _without_guessed_types(schemas[name], function), function, host)
+        return self._tools.hosted(name, _without_guessed_types(listed.input_schema, function), function, host)
 
-    async def _schemas(self, ctx: _Context, name: str) -> dict[str, Any]:
+    async def _listed(self, ctx: _Context) -> dict[str, Tool]:
         """Asked for on every call, since a list may differ by caller and by the moment."""
-        server = self._server
-        if isinstance(server, MCPServer):
-            schemas = {tool.name: tool.input_schema for tool in await server.list_tools()}
-        elif (look_up := getattr(server, "get_tool_input_schema", None)) and (schema := look_up(name)) is not None:
-            return {name: schema}
-        else:
-            try:
-                schemas = await _list_pages(server, ctx)
-            except Exception:
-                logger.exception("The server's own tools/list failed, so a call has no schema")
-                return {}
-        self._tools.warn_of_names(schemas)
-        return schemas
+        if isinstance(self._server, MCPServer):
+            return {tool.name: tool for tool in await self._server.list_tools()}
+        try:
+            return await _list_pages(self._server, ctx)
+        except Exception:
+            logger.exception("The server's own tools/list failed, so a call may have no schema")
+            return {}
 
 
 def _without_guessed_types(schema: Any, function: Any) -> Any:
@@ -138,19 +139,19 @@ def _refusal(ctx: _Context, feedback: str) -> HandlerResult:
     return result.model_dump(mode="json", by_alias=True, exclude_none=True, exclude=too_new)
 
 
-async def _list_pages(server: Server[Any], ctx: _Context) -> dict[str, Any]:
+async def _list_pages(server: Server[Any], ctx: _Context) -> dict[str, Tool]:
     entry = server.get_request_handler("tools/list")
-    schemas: dict[str, Any] = {}
+    tools: dict[str, Tool] = {}
     cursors: list[str | None] = [None]
     while entry is not None:
         params = PaginatedRequestParams(cursor=cursors[-1], _meta=ctx.meta)
         listing = replace(ctx, method="tools/list", params=params.model_dump(by_alias=True, exclude_none=True))
         page = ListToolsResult.model_validate(await entry.handler(listing, params))
-        schemas.update({tool.name: tool.input_schema for tool in page.tools})
+        tools.update({tool.name: tool for tool in page.tools})
         if page.next_cursor in cursors:
             break
         cursors.append(page.next_cursor)
-    return schemas
+    return tools
 
 
 def _arguments(ctx: _Context) -> Any:

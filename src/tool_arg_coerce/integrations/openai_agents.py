@@ -45,13 +45,15 @@ def coerce_tools(originals: Iterable[_Tool], /, *, tools: PerTool = None, **opti
         **options: `Options` for all tools.
 
     Raises:
-        TypeError, ValueError: An option is wrong, or `tools` names a tool or a strict parameter that is not there.
+        TypeError, ValueError: An option is wrong or misspells a parameter, or `tools` names what is not there.
         SchemaError: A strict tool's schema cannot be used.
     """
     toolset: ToolSet[HostedTool] = ToolSet(options, tools)
     given = list(originals)
     toolset.require_names([tool.name for tool in given if isinstance(tool, FunctionTool)])
-    return [cast(_Tool, _coercing(tool, toolset)) if isinstance(tool, FunctionTool) else tool for tool in given]
+    coercing = [cast(_Tool, _coercing(tool, toolset)) if isinstance(tool, FunctionTool) else tool for tool in given]
+    toolset.require_no_mistakes()
+    return coercing
 
 
 def _coercing(original: FunctionTool, toolset: ToolSet[HostedTool]) -> FunctionTool:

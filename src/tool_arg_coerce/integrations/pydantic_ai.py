@@ -60,7 +60,8 @@ class CoercionCapability(AbstractCapability[Any]):
         args: RawToolArgs,
         handler: WrapToolValidateHandler,
     ) -> ValidatedToolArgs:
-        self._tools.warn_of_names((ctx.tool_manager and ctx.tool_manager.tools) or ())
+        known = (ctx.tool_manager.tools if ctx.tool_manager else None) or {}
+        self._tools.survey(known, lambda name: self._tool(ctx, known[name].tool_def))
         checked = HostedCall(self._tool(ctx, tool_def), args, problem=_stop_problem(ctx, call))
         if not ctx.tool_call_approved:  # An approved call is being validated for the second time.
             checked.report()

@@ -71,13 +71,14 @@ class CoercionHooks(HookProvider):
             event.agent.add_middleware(InvokeModelStage, _keep_unreadable_text)
 
     def _coerce_reply(self, event: BeforeToolsEvent) -> None:
-        known = event.agent.tool_registry.registry | event.agent.tool_registry.dynamic_tools
-        self._tools.warn_of_names(known)
+        known = self._survey(event.agent)
         for block in event.message["content"]:
             if (use := block.get("toolUse")) and use["name"] in known:
                 self._coerce(event.agent, known[use["name"]], use)
 
     def _coerce_call(self, event: BeforeToolCallEvent[Any]) -> None:
+        if self._tools.has_unmatched_names:  # A direct call, as `agent.tool.name()`, comes with no reply.
+            self._survey(event.agent)
         if event.selected_tool and (call := self._coerce(event.agent, event.selected_tool, event.tool_use)).is_refused:
             event.cancel_tool = call.feedback()
 
@@ -93,6 +94,11 @@ class CoercionHooks(HookProvider):
 
     def _forget(self, event: AfterToolCallEvent[Any]) -> None:
         self._reported.get(event.agent, set()).discard(event.tool_use["toolUseId"])
+
+    def _survey(self, agent: Any) -> dict[str, AgentTool]:
+        known: dict[str, AgentTool] = agent.tool_registry.registry | agent.tool_registry.dynamic_tools
+        self._tools.survey(known, lambda name: self._hosted(known[name]))
+        return known
 
     def _coerce(self, agent: object, tool: AgentTool, use: ToolUse) -> HostedCall:
         sent, kept = copy.copy(use.get("input")), {}

@@ -63,6 +63,11 @@ def unchecked_feedback(tool: str, reason: str) -> str:
     )
 
 
+def misconfigured(mistake: str) -> Problem:
+    """A setting nearly names the tool or one of its parameters, and so may have been meant to guard it."""
+    return Problem((), "unchecked", "a tool whose settings are right", "one with a likely slip in them", mistake)
+
+
 def final_refusal(problems: Sequence[Problem], tool: str) -> str:
     """The usual feedback, without its invitation to try again."""
     reasons = feedback(problems, tool).rpartition("\n")[0]
