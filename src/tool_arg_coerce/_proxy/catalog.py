@@ -33,6 +33,7 @@ class _Entry:
     """A listed tool. At its first call, `tool` becomes the compiled tool, or the reason why there is none."""
 
     schema: Any
+    annotations: Any
     asked: _Asked
     expires: float
     tool: Tool | str | None = None
@@ -82,7 +83,7 @@ class Catalog:
         entry = self._entries.get(name)
         # A `--strict` name that nearly fits may be that of a tool which is new, or on another page. So ask first.
         if entry and entry.is_fresh(moment, envelope, self._clock()) and not self._policy.mistake_for(name):
-            entry.tool = entry.tool or self._policy.compile(name, entry.schema)
+            entry.tool = entry.tool or self._policy.compile(name, entry.schema, entry.annotations)
             return entry.tool
         if self._outcome and self._outcome[0].serves(moment, envelope):
             return self._outcome[1]
@@ -162,9 +163,12 @@ class Catalog:
             name = definition.get("name") if isinstance(definition, dict) else None
             if not isinstance(name, str):
                 continue
-            known, entry = self._entries.get(name), _Entry(definition.get("inputSchema"), asked, expires)
+            known = self._entries.get(name)
+            entry = _Entry(definition.get("inputSchema"), definition.get("annotations"), asked, expires)
             if known and known.asked is asked and known.schema != entry.schema:
                 entry.tool = "the server lists it twice, with different schemas"
+            elif known and known.asked is asked and known.annotations != entry.annotations:
+                entry.tool = "the server lists it twice, with different annotations"
             elif known and known.asked.moment >= asked.moment:
                 continue
             self._entries[name] = entry

@@ -45,12 +45,15 @@ class Policy:
         self.observe = observe
         self.warn = warn
 
-    def compile(self, name: str, schema: Any) -> Tool | str:
+    def compile(self, name: str, schema: Any, annotations: Any) -> Tool | str:
         """A listed tool, or the reason why its calls cannot be checked."""
         if not isinstance(schema, dict):
             return "the server lists it without a schema"
+        definition = {"name": name, "inputSchema": schema}
+        if isinstance(annotations, dict):
+            definition["annotations"] = annotations
         try:
-            return Tool({"name": name, "inputSchema": schema}, {**self._options, "strict": self._is_strict(name)})
+            return Tool(definition, {**self._options, "strict": self._is_strict(name)})
         except SchemaError as error:
             return f"its schema cannot be used ({shorten(str(error), 300)})"
         except Exception as error:

@@ -28,6 +28,7 @@ class Host(NamedTuple):
     builds: bool = True  # it builds the function's real types, and fills its defaults
     drops_undeclared: bool = False  # its schema allows undeclared keys, which it then discards in silence
     types_suffice: bool = False  # check by `types` alone, since the advertised schema refuses values that it accepts
+    annotations: Mapping[str, Any] | None = None
 
 
 class Source:

@@ -1,9 +1,22 @@
-"""What the adapters of the two MCP libraries share."""
+"""What the adapters share of MCP."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from .._providers.mcp_calls import header_problems, is_retry
 from .._tool.hosted import HostedCall, HostedTool
+
+# The annotations that affect coercion, each with how the MCP SDK 2 and Pydantic AI spell it.
+_HINTS = {"destructiveHint": ("destructive_hint", "destructive"), "readOnlyHint": ("read_only_hint", "read_only")}
+
+
+def hints_in(annotations: object) -> dict[str, bool] | None:
+    """A tool's annotations, from a dict or an SDK's object, as `Host` takes them."""
+    if annotations is None:
+        return None
+    given = annotations if isinstance(annotations, Mapping) else getattr(annotations, "__dict__", {})
+    found = ((hint, given.get(key)) for hint, spellings in _HINTS.items() for key in (*spellings, hint))
+    return {hint: value for hint, value in found if isinstance(value, bool)} or None
 
 
 def begin_call(tool: HostedTool, sent: Any, params: Any, is_forwarded: bool = False) -> HostedCall:

@@ -14,7 +14,7 @@ from .._tool.hosted import HostedTool
 from .._tool.sources import Host
 from .._tool.toolset import PerTool, ToolSet
 from ._frameworks import requires
-from ._mcp_calls import begin_call
+from ._mcp_calls import begin_call, hints_in
 
 with requires("fastmcp"):
     from fastmcp import Context, FastMCP, __version__
@@ -88,6 +88,7 @@ async def _find(server: FastMCP, message: CallToolRequestParams) -> Tool | None:
 async def _trace(tool: Tool | None) -> tuple[Any, Host, bool]:
     """The function behind transforms and mounts, its `Host`, and whether a mounted server has this middleware too."""
     is_reshaped = is_forwarded = False
+    hints = hints_in(tool.annotations) if tool else None  # the outermost tool's, which are what a client is shown
     while True:
         if isinstance(tool, TransformedTool) and not unwrap(tool.fn).coerced:
             # The function's types no longer describe an argument that has been renamed, retyped or rewritten.
@@ -97,7 +98,7 @@ async def _trace(tool: Tool | None) -> tuple[Any, Host, bool]:
         elif isinstance(tool, FastMCPProviderTool):
             server, name = read_private(tool, "_server"), read_private(tool, "_original_name")
             if server is ABSENT or name is ABSENT:
-                return ABSENT, Host(), is_forwarded
+                return ABSENT, Host(annotations=hints), is_forwarded
             is_forwarded |= any(isinstance(each, CoercionMiddleware) for each in server.middleware)
             async with Context(fastmcp=server):  # What a session sees of that server is kept in its own context.
                 tool = await server.get_tool(name, VersionSpec(eq=tool.version) if tool.version else None)
@@ -105,7 +106,7 @@ async def _trace(tool: Tool | None) -> tuple[Any, Host, bool]:
             break
     function = read_private(tool, "fn") if isinstance(tool, FunctionTool) else getattr(tool, "fn", None)
     builds = function is not None and not isinstance(tool, TransformedTool)
-    return function, Host(() if is_reshaped else (function,), builds), is_forwarded
+    return function, Host(() if is_reshaped else (function,), builds, annotations=hints), is_forwarded
 
 
 def _version(message: CallToolRequestParams) -> VersionSpec | None:

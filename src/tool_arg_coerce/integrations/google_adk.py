@@ -18,6 +18,7 @@ from .._tool.sources import Host
 from .._tool.tool import Tool
 from .._tool.toolset import PerTool, ToolSet
 from ._frameworks import requires
+from ._mcp_calls import hints_in
 
 with requires("google-adk"):
     from google.adk.agents.callback_context import CallbackContext
@@ -103,7 +104,8 @@ class CoercionPlugin(BasePlugin):
         if schema is None or schema is ABSENT:
             return schema
         is_typed = function is not None
-        host = Host((function,), builds=is_typed, drops_undeclared=is_typed, types_suffice=True)
+        hints = hints_in(getattr(getattr(tool, "raw_mcp_tool", None), "annotations", None))
+        host = Host((function,), builds=is_typed, drops_undeclared=is_typed, types_suffice=True, annotations=hints)
         return self._tools.hosted(tool.name, schema, function, host)
 
 

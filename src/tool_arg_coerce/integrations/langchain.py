@@ -12,12 +12,14 @@ from .._base.errors import SchemaError
 from .._base.records import Problem
 from .._options import Options
 from .._providers import read_calls, stop_problem, stop_reason
+from .._providers.wire import field
 from .._python.callables import unwrap
 from .._tool.hosted import HostedCall, HostedTool
 from .._tool.sources import Host
 from .._tool.tool import Tool
 from .._tool.toolset import PerTool, ToolSet
 from ._frameworks import requires
+from ._mcp_calls import hints_in
 
 with requires("langchain"):
     from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
@@ -168,8 +170,15 @@ class CoercionMiddleware(AgentMiddleware[Any, Any]):
         keeps_undeclared = getattr(model, "model_config", {"extra": "allow"}).get("extra") == "allow"
         types = (coerced, model, shown) if is_typed else (coerced,)
         # A tool class with no `args_schema` validates nothing.
-        host = Host(types, builds=isinstance(model, type), drops_undeclared=not keeps_undeclared)
+        host = Host(types, builds=isinstance(model, type), drops_undeclared=not keeps_undeclared, annotations=_hints(tool))
         return self._tools.hosted(tool.name, _schema(tool), coerced or functions[0], host)
+
+
+def _hints(tool: BaseTool) -> dict[str, bool] | None:
+    """`langchain.mcp` nests a tool's annotations in its metadata. They are also read from the top of that."""
+    if not tool.metadata:
+        return None
+    return hints_in(field(field(tool.metadata.get("mcp"), "tool"), "annotations") or tool.metadata)
 
 
 def _schema(tool: BaseTool) -> Any:

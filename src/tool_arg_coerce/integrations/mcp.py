@@ -16,7 +16,7 @@ from .._tool.hosted import HostedCall, HostedTool
 from .._tool.sources import Host
 from .._tool.toolset import PerTool, ToolSet
 from ._frameworks import requires
-from ._mcp_calls import begin_call
+from ._mcp_calls import begin_call, hints_in
 
 with requires("mcp"):
     from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
@@ -97,20 +97,21 @@ class _Coercion:
         return self._hosted(name, listed.get(name))
 
     def _hosted(self, name: str, listed: Tool | None) -> HostedTool | None:
+        hints = hints_in(listed.annotations) if listed else None
         if not isinstance(self._server, MCPServer):
             look_up = getattr(self._server, "get_tool_input_schema", None)
             if (schema := look_up(name) if look_up else None) is None and listed:
                 schema = listed.input_schema
             # A low-level handler may serve a tool that it does not list, and that must not make a strict one lax.
             if schema is not None or self._tools.is_strict(name):
-                return self._tools.hosted(name, schema, None, Host(builds=False))
+                return self._tools.hosted(name, schema, None, Host(builds=False, annotations=hints))
             return None
         if listed is None:
             return None
         get_tool = read_private(self._server, "_tool_manager.get_tool")
         tool = ABSENT if get_tool is ABSENT else get_tool(name)
         function = tool if tool is None or tool is ABSENT else read_private(tool, "fn")
-        host = Host((function,), builds=function is not None, drops_undeclared=True)
+        host = Host((function,), builds=function is not None, drops_undeclared=True, annotations=hints)
         return self._tools.hosted(name, _without_guessed_types(listed.input_schema, function), function, host)
 
     async def _listed(self, ctx: _Context) -> dict[str, Tool]:

@@ -18,6 +18,7 @@ from .._tool.hosted import HostedCall, HostedTool
 from .._tool.sources import Host
 from .._tool.toolset import PerTool, ToolSet
 from ._frameworks import requires
+from ._mcp_calls import hints_in
 
 with requires("openai-agents"):
     from agents import (
@@ -60,9 +61,9 @@ def _coercing(original: FunctionTool, toolset: ToolSet[HostedTool]) -> FunctionT
     tool = copy.copy(original)
     invoke = tool.on_invoke_tool
     function = invoke.tool.function if isinstance(invoke, _Invoker) else getattr(tool, "__wrapped__", None)
-    is_typed = function is not None
+    is_typed, hints = function is not None, hints_in(getattr(tool, "mcp_annotations", None))
     # The types suffice because a strict schema calls every key required, even one that has a default.
-    host = Host((function,), builds=is_typed, drops_undeclared=is_typed, types_suffice=True)
+    host = Host((function,), builds=is_typed, drops_undeclared=is_typed, types_suffice=True, annotations=hints)
     hosted = toolset.hosted(tool.name, tool.params_json_schema, function, host)
     tool.on_invoke_tool = _Invoker(hosted, invoke)
     if tool.needs_approval is True or callable(tool.needs_approval):

@@ -16,6 +16,7 @@ from .._tool.hosted import HostedCall, HostedTool
 from .._tool.sources import Host
 from .._tool.toolset import PerTool, ToolSet
 from ._frameworks import requires
+from ._mcp_calls import hints_in
 
 with requires("pydantic-ai-slim"):
     from pydantic_ai import FunctionToolset, ModelResponse, ModelRetry, RunContext, ToolCallPart, ToolDefinition
@@ -86,6 +87,9 @@ class CoercionCapability(AbstractCapability[Any]):
 
     def _tool(self, ctx: RunContext[Any], definition: ToolDefinition) -> HostedTool:
         function, host = _look_up(ctx, definition.name)
+        # Older releases keep an MCP tool's annotations only in its metadata.
+        annotations = getattr(definition, "annotations", None) or (definition.metadata or {}).get("annotations")
+        host = host._replace(annotations=hints_in(annotations))
         return self._tools.hosted(definition.name, definition.parameters_json_schema, function, host)
 
 

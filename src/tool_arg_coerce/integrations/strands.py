@@ -16,6 +16,7 @@ from .._tool.hosted import HostedCall, HostedTool
 from .._tool.sources import Host
 from .._tool.toolset import PerTool, ToolSet
 from ._frameworks import requires
+from ._mcp_calls import hints_in
 
 with requires("strands-agents"):
     from strands.hooks import (
@@ -118,9 +119,9 @@ class CoercionHooks(HookProvider):
 
     def _hosted(self, tool: AgentTool) -> HostedTool:
         function = read_private(tool, "__wrapped__") if isinstance(tool, DecoratedFunctionTool) else None
-        is_typed = function is not None
+        is_typed, hints = function is not None, hints_in(tool.tool_spec.get("annotations"))
         # The types suffice, and the schema would mislead: it hides that an optional parameter takes null.
-        host = Host((function,), builds=is_typed, drops_undeclared=is_typed, types_suffice=True)
+        host = Host((function,), builds=is_typed, drops_undeclared=is_typed, types_suffice=True, annotations=hints)
         return self._tools.hosted(tool.tool_name, tool.tool_spec["inputSchema"].get("json"), function, host)
 
 
