@@ -314,6 +314,14 @@ def test_a_strict_tool_converts_nothing_and_others_still_do(option):
     assert rig.warnings == []
 
 
+@pytest.mark.parametrize(
+    ("sent", "written"), [("12345678901234567890.5", None), ("1.00000000000000000001", None), ("+1.50", "1.5")]
+)
+def test_a_quoted_decimal_keeps_its_digits(sent, written):
+    expected = raw_call(b'{"limit": 1, "ratio": %s}' % (written or sent).encode())
+    assert Rig().listed().client(call({"limit": 1, "ratio": sent})) == [expected]
+
+
 def test_a_misspelt_strict_name_is_reported_once():
     rig = Rig(["saerch", "zzz"]).listed().listed()
     assert rig.warnings == [

@@ -14,6 +14,7 @@ _PLAIN_KEY = re.compile(r'"([^"\\]*)": ?(?![ \t\r\n])')  # nearly every key, rea
 _AFTER_VALUE = re.compile(r"[ \t\r\n]*([,\]}])[ \t\r\n]*")
 _STRUCTURE = re.compile(r'["\[\]{}]')
 _CLOSERS = {"{": "}", "[": "]"}
+_JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 # As lenient as any server, since what is not recognised here goes unchecked. Numbers of any length are stepped over.
 _scan = json.JSONDecoder(parse_int=len, parse_float=len, strict=False).raw_decode
 _decode = json.JSONDecoder(strict=False).raw_decode
@@ -141,6 +142,8 @@ def rewrite(span: Span, sent: Any, coerced: Any) -> str:
     def edit(place: Span, old: Any, new: Any) -> str:
         if new is old:
             return place.raw
+        if isinstance(old, str) and isinstance(new, float) and _JSON_NUMBER.fullmatch(old) and float(old) == new:
+            return old  # It only loses its quotes, and none of its digits.
         if not _fits_in_place(old, new):
             return write(new)
         children = place.children()
