@@ -1,5 +1,6 @@
 """Tools that run pydantic's validators themselves: classes, and functions under `@validate_call`."""
 
+import asyncio
 import dataclasses
 import datetime
 from functools import partial
@@ -10,6 +11,7 @@ import pytest
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, validate_call
 from pydantic.json_schema import SkipJsonSchema
 
+from tests.support import in_a_thread, twice, with_copies
 from tests.toolbox.shapes import Script, call, faults, send, turn
 from tool_arg_coerce import Toolbox, coerced
 
@@ -93,6 +95,29 @@ class Login(BaseModel):
 @validate_call
 def login(pin: SkipJsonSchema[int]):
     return pin
+
+
+@pytest.mark.parametrize("between", [in_a_thread, with_copies, twice])
+def test_a_decorator_above_coerced_does_not_make_a_validator_apply_twice(between):
+    received, approved = [], []
+
+    @between
+    @coerced
+    def pay(
+        amount: Annotated[int, AfterValidator(lambda amount: amount * 100)],
+        day: datetime.date,
+        user: SkipJsonSchema[str],
+    ):
+        received.append((amount, day, user))
+
+    reply, box = 'pay(amount="5", day="2030-01-02")', boxed(pay)
+    keywords = {"provider": "text", "context": {"user": "ann"}, "approve": lambda call: not approved.append(call.args)}
+    box.respond(reply, **keywords)
+    asyncio.run(box.arespond(reply, **keywords))
+    assert set(received) == {(500, datetime.date(2030, 1, 2), "ann")} and [args["amount"] for args in approved] == [
+        500,
+        500,
+    ]
 
 
 @pytest.mark.parametrize("tool", [Login, login])

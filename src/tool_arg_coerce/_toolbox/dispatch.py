@@ -5,8 +5,8 @@ import dataclasses
 import itertools
 import traceback
 from collections import deque
-from collections.abc import Hashable, Mapping
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Secret
@@ -97,8 +97,8 @@ class Dispatch:
         if self.tool and not self.answer:
             filled = self.tool.taken_from(context)
             try:
-                with self._handing_off(self.tool):
-                    self.answer = self._returned(self.tool.run(self.built, filled), context)
+                with self._handing_off(self.tool) if self.tool.is_coerced else nullcontext(self.built) as arguments:
+                    self.answer = self._returned(self.tool.run(arguments, filled), context)
             except Exception as error:
                 self.answer = self._failed(error)
         return self._outcome()
@@ -107,15 +107,24 @@ class Dispatch:
         if self.tool and not self.answer:
             filled = self.tool.taken_from(context)
             try:
-                with self._handing_off(self.tool):
-                    self.answer = self._returned(await self.tool.arun(self.built, filled), context)
+                with self._handing_off(self.tool) if self.tool.is_coerced else nullcontext(self.built) as arguments:
+                    self.answer = self._returned(await self.tool.arun(arguments, filled), context)
             except Exception as error:
                 self.answer = self._failed(error)
         return self._outcome()
 
-    def _handing_off(self, tool: DeclaredTool) -> AbstractContextManager[None]:
-        """Keeps a `@coerced` tool from checking the call again."""
-        return Call(tool, None, self.verdict).handing_off() if tool.is_coerced else nullcontext()
+    @contextmanager
+    def _handing_off(self, tool: DeclaredTool) -> Iterator[Any]:
+        """Keeps a `@coerced` tool from checking the call again, and gives the arguments to call it with."""
+        call, arguments = Call(tool, None, self.verdict), self.built
+        # A decorator above `@coerced` may lose the hand-off in a thread. Built values would then be validated twice.
+        if tool.has_decorator_between and type(arguments) is dict and (unbuilt := tool.unbuilt(self.verdict)):
+            call.is_built = not tool.builds_as(_copied(arguments | unbuilt), arguments)
+            arguments = arguments if call.is_built else arguments | _copied(unbuilt)
+        with call.handing_off():
+            yield arguments
+        if call.is_refused:  # as when a value of the context fails a validator
+            raise CoercionError(call.verdict.problems, tool.name)
 
     def find_tool(self) -> None:
         found = filter(None, map(self._tools.find, self.call.meant or [self.call.name]))

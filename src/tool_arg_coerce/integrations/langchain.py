@@ -170,7 +170,9 @@ class CoercionMiddleware(AgentMiddleware[Any, Any]):
         keeps_undeclared = getattr(model, "model_config", {"extra": "allow"}).get("extra") == "allow"
         types = (coerced, model, shown) if is_typed else (coerced,)
         # A tool class with no `args_schema` validates nothing.
-        host = Host(types, builds=isinstance(model, type), drops_undeclared=not keeps_undeclared, annotations=_hints(tool))
+        host = Host(
+            types, builds=isinstance(model, type), drops_undeclared=not keeps_undeclared, annotations=_hints(tool)
+        )
         return self._tools.hosted(tool.name, _schema(tool), coerced or functions[0], host)
 
 
