@@ -33,6 +33,7 @@ class _Entry:
     """A listed tool. At its first call, `tool` becomes the compiled tool, or the reason why there is none."""
 
     schema: Any
+    annotations: Any
     asked: _Asked
     expires: float
     tool: Tool | str | None = None
@@ -80,8 +81,9 @@ class Catalog:
     def find(self, name: str, envelope: Envelope, moment: int) -> Tool | str | None:
         """For a call that came at `moment`: its tool, or why there is none, or None while that is being asked."""
         entry = self._entries.get(name)
-        if entry and entry.is_fresh(moment, envelope, self._clock()):
-            entry.tool = entry.tool or self._policy.compile(name, entry.schema)
+        # A `--strict` name that nearly fits may be that of a tool which is new, or on another page. So ask first.
+        if entry and entry.is_fresh(moment, envelope, self._clock()) and not self._policy.mistake_for(name):
+            entry.tool = entry.tool or self._policy.compile(name, entry.schema, entry.annotations)
             return entry.tool
         if self._outcome and self._outcome[0].serves(moment, envelope):
             return self._outcome[1]
@@ -139,7 +141,9 @@ class Catalog:
         page = _page_in(response)
         if page is None:
             error = response.fields.value("error")
-            answer = f"the error {show(error.get('message'), 200)}" if isinstance(error, dict) else "no list"
+            answer = "an error" if isinstance(error, dict) else "no list"
+            if isinstance(error, dict):  # Its text may be an exception's, and the reason below may reach the model.
+                self._policy.warn(f"the server answered tools/list with the error {show(error.get('message'), 200)}")
             self._end(listing, f"the server answered tools/list with {answer}")
             return
         self._learn(page, listing.asked)
@@ -159,9 +163,12 @@ class Catalog:
             name = definition.get("name") if isinstance(definition, dict) else None
             if not isinstance(name, str):
                 continue
-            known, entry = self._entries.get(name), _Entry(definition.get("inputSchema"), asked, expires)
+            known = self._entries.get(name)
+            entry = _Entry(definition.get("inputSchema"), definition.get("annotations"), asked, expires)
             if known and known.asked is asked and known.schema != entry.schema:
                 entry.tool = "the server lists it twice, with different schemas"
+            elif known and known.asked is asked and known.annotations != entry.annotations:
+                entry.tool = "the server lists it twice, with different annotations"
             elif known and known.asked.moment >= asked.moment:
                 continue
             self._entries[name] = entry

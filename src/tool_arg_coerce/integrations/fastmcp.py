@@ -14,11 +14,11 @@ from .._tool.hosted import HostedTool
 from .._tool.sources import Host
 from .._tool.toolset import PerTool, ToolSet
 from ._frameworks import requires
-from ._mcp_calls import begin_call
+from ._mcp_calls import begin_call, hints_in
 
 with requires("fastmcp"):
     from fastmcp import Context, FastMCP, __version__
-    from fastmcp.exceptions import ToolError
+    from fastmcp.exceptions import ToolError as FastMCPToolError
     from fastmcp.server.middleware import CallNext, Middleware, MiddlewareContext
     from fastmcp.server.providers.fastmcp_provider import FastMCPProviderTool
     from fastmcp.tools import FunctionTool, Tool, ToolResult
@@ -33,7 +33,7 @@ __all__ = ["CoercionMiddleware"]
 class CoercionMiddleware(Middleware):
     """Coerces the arguments of every tool call, those of mounted servers included.
 
-    List it before any middleware that judges arguments. A refused call raises `ToolError` with the feedback.
+    List it before any middleware that judges arguments. A refused call raises FastMCP's own `ToolError`.
 
     Args:
         tools: Options for single tools, by the names that the model sees.
@@ -50,7 +50,7 @@ class CoercionMiddleware(Middleware):
         self, context: MiddlewareContext[ListToolsRequest], call_next: CallNext[ListToolsRequest, Sequence[Tool]]
     ) -> Sequence[Tool]:
         listed = await call_next(context)
-        self._tools.warn_of_names([tool.name for tool in listed])
+        await self._survey(listed)
         return listed
 
     async def on_call_tool(
@@ -58,7 +58,7 @@ class CoercionMiddleware(Middleware):
     ) -> ToolResult:
         message, server = context.message, context.fastmcp_context
         tool = server and await _find(server.fastmcp, message)
-        if not tool:
+        if not server or not tool:
             return await call_next(context)
 
         def invoke(arguments: Any) -> Awaitable[ToolResult]:
@@ -66,7 +66,14 @@ class CoercionMiddleware(Middleware):
 
         function, host, is_forwarded = await _trace(tool)
         hosted = self._tools.hosted(tool.name, tool.parameters, function, host)
+        if hosted.mistake():  # The name may be another tool's, and a client need not have listed them.
+            await self._survey(await server.fastmcp.list_tools(run_middleware=False))
         return await begin_call(hosted, message.arguments, message, is_forwarded).arun(invoke, _refuse)
+
+    async def _survey(self, listed: Sequence[Tool]) -> None:
+        if self._tools.has_unmatched_names:
+            traced = {tool.name: (tool.parameters, *(await _trace(tool))[:2]) for tool in listed}
+            self._tools.survey(traced, lambda name: self._tools.hosted(name, *traced[name]))
 
 
 async def _find(server: FastMCP, message: CallToolRequestParams) -> Tool | None:
@@ -74,13 +81,14 @@ async def _find(server: FastMCP, message: CallToolRequestParams) -> Tool | None:
     # FastMCP 3 does not tell middleware which version is called, and another version's schema would convert wrongly.
     version = tool.version if tool and __version__.startswith("3.") else None
     if version and await server.get_tool(message.name, VersionSpec(lt=version)):
-        raise ToolError("A tool with several versions needs FastMCP 4 or later to be coerced")
+        raise FastMCPToolError("A tool with several versions needs FastMCP 4 or later to be coerced")
     return tool
 
 
 async def _trace(tool: Tool | None) -> tuple[Any, Host, bool]:
     """The function behind transforms and mounts, its `Host`, and whether a mounted server has this middleware too."""
     is_reshaped = is_forwarded = False
+    hints = hints_in(tool.annotations) if tool else None  # the outermost tool's, which are what a client is shown
     while True:
         if isinstance(tool, TransformedTool) and not unwrap(tool.fn).coerced:
             # The function's types no longer describe an argument that has been renamed, retyped or rewritten.
@@ -90,7 +98,7 @@ async def _trace(tool: Tool | None) -> tuple[Any, Host, bool]:
         elif isinstance(tool, FastMCPProviderTool):
             server, name = read_private(tool, "_server"), read_private(tool, "_original_name")
             if server is ABSENT or name is ABSENT:
-                return ABSENT, Host(), is_forwarded
+                return ABSENT, Host(annotations=hints), is_forwarded
             is_forwarded |= any(isinstance(each, CoercionMiddleware) for each in server.middleware)
             async with Context(fastmcp=server):  # What a session sees of that server is kept in its own context.
                 tool = await server.get_tool(name, VersionSpec(eq=tool.version) if tool.version else None)
@@ -98,7 +106,7 @@ async def _trace(tool: Tool | None) -> tuple[Any, Host, bool]:
             break
     function = read_private(tool, "fn") if isinstance(tool, FunctionTool) else getattr(tool, "fn", None)
     builds = function is not None and not isinstance(tool, TransformedTool)
-    return function, Host(() if is_reshaped else (function,), builds), is_forwarded
+    return function, Host(() if is_reshaped else (function,), builds, annotations=hints), is_forwarded
 
 
 def _version(message: CallToolRequestParams) -> VersionSpec | None:
@@ -110,6 +118,6 @@ def _version(message: CallToolRequestParams) -> VersionSpec | None:
 
 
 def _refuse(feedback: str) -> NoReturn:
-    error = ToolError(feedback)
+    error = FastMCPToolError(feedback)
     error.log_level = logging.INFO  # Early releases of FastMCP 3 have no keyword for it.
     raise error

@@ -12,12 +12,14 @@ from .._base.errors import SchemaError
 from .._base.records import Problem
 from .._options import Options
 from .._providers import read_calls, stop_problem, stop_reason
+from .._providers.wire import field
 from .._python.callables import unwrap
 from .._tool.hosted import HostedCall, HostedTool
 from .._tool.sources import Host
 from .._tool.tool import Tool
 from .._tool.toolset import PerTool, ToolSet
 from ._frameworks import requires
+from ._mcp_calls import hints_in
 
 with requires("langchain"):
     from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
@@ -103,13 +105,15 @@ class CoercionMiddleware(AgentMiddleware[Any, Any]):
         if _CHECKED in message.response_metadata or not (message.tool_calls or message.invalid_tool_calls):
             return message
         known = {tool.name: tool for tool in tools if isinstance(tool, BaseTool)}
-        self._tools.warn_of_names(known)
+        self._tools.survey(known, lambda name: self._tool(known[name], is_async))
         checked: dict[str, str] = {}
 
         def check(sent: Any) -> HostedCall | None:
             if sent["name"] not in known:
                 return None
             tool = self._tool(known[sent["name"]], is_async)
+            if tool.mistake():  # The tool hook may know of more tools, and must then convert nothing.
+                return None
             call = HostedCall(tool, sent["args"], problem=_stop_problem(message, sent["id"]))
             call.report()
             checked.setdefault(str(sent["id"]), "")
@@ -141,6 +145,9 @@ class CoercionMiddleware(AgentMiddleware[Any, Any]):
     ) -> tuple[HostedCall, ToolCallRequest, str | None]:
         """The call, checked again since a reviewer may have edited it; the request to go on with; and any feedback
         that the model hook left for it."""
+        if self._tools.has_unmatched_names:  # A graph of your own has no model hook.
+            known = {each.name: each for each in getattr(request.runtime, "tools", ())}
+            self._tools.survey(known, lambda name: self._tool(known[name], is_async))
         hosted, sent = self._tool(tool, is_async), request.tool_call
         message = _message_with(sent["id"], request.state)
         checked = message and message.response_metadata.get(_CHECKED)
@@ -163,8 +170,17 @@ class CoercionMiddleware(AgentMiddleware[Any, Any]):
         keeps_undeclared = getattr(model, "model_config", {"extra": "allow"}).get("extra") == "allow"
         types = (coerced, model, shown) if is_typed else (coerced,)
         # A tool class with no `args_schema` validates nothing.
-        host = Host(types, builds=isinstance(model, type), drops_undeclared=not keeps_undeclared)
+        host = Host(
+            types, builds=isinstance(model, type), drops_undeclared=not keeps_undeclared, annotations=_hints(tool)
+        )
         return self._tools.hosted(tool.name, _schema(tool), coerced or functions[0], host)
+
+
+def _hints(tool: BaseTool) -> dict[str, bool] | None:
+    """`langchain.mcp` nests a tool's annotations in its metadata. They are also read from the top of that."""
+    if not tool.metadata:
+        return None
+    return hints_in(field(field(tool.metadata.get("mcp"), "tool"), "annotations") or tool.metadata)
 
 
 def _schema(tool: BaseTool) -> Any:

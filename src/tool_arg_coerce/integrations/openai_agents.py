@@ -18,6 +18,7 @@ from .._tool.hosted import HostedCall, HostedTool
 from .._tool.sources import Host
 from .._tool.toolset import PerTool, ToolSet
 from ._frameworks import requires
+from ._mcp_calls import hints_in
 
 with requires("openai-agents"):
     from agents import (
@@ -45,22 +46,24 @@ def coerce_tools(originals: Iterable[_Tool], /, *, tools: PerTool = None, **opti
         **options: `Options` for all tools.
 
     Raises:
-        TypeError, ValueError: An option is wrong, or `tools` names a tool or a strict parameter that is not there.
+        TypeError, ValueError: An option is wrong or misspells a parameter, or `tools` names what is not there.
         SchemaError: A strict tool's schema cannot be used.
     """
     toolset: ToolSet[HostedTool] = ToolSet(options, tools)
     given = list(originals)
     toolset.require_names([tool.name for tool in given if isinstance(tool, FunctionTool)])
-    return [cast(_Tool, _coercing(tool, toolset)) if isinstance(tool, FunctionTool) else tool for tool in given]
+    coercing = [cast(_Tool, _coercing(tool, toolset)) if isinstance(tool, FunctionTool) else tool for tool in given]
+    toolset.require_no_mistakes()
+    return coercing
 
 
 def _coercing(original: FunctionTool, toolset: ToolSet[HostedTool]) -> FunctionTool:
     tool = copy.copy(original)
     invoke = tool.on_invoke_tool
     function = invoke.tool.function if isinstance(invoke, _Invoker) else getattr(tool, "__wrapped__", None)
-    is_typed = function is not None
+    is_typed, hints = function is not None, hints_in(getattr(tool, "mcp_annotations", None))
     # The types suffice because a strict schema calls every key required, even one that has a default.
-    host = Host((function,), builds=is_typed, drops_undeclared=is_typed, types_suffice=True)
+    host = Host((function,), builds=is_typed, drops_undeclared=is_typed, types_suffice=True, annotations=hints)
     hosted = toolset.hosted(tool.name, tool.params_json_schema, function, host)
     tool.on_invoke_tool = _Invoker(hosted, invoke)
     if tool.needs_approval is True or callable(tool.needs_approval):

@@ -16,6 +16,7 @@ from .._tool.hosted import HostedCall, HostedTool
 from .._tool.sources import Host
 from .._tool.toolset import PerTool, ToolSet
 from ._frameworks import requires
+from ._mcp_calls import hints_in
 
 with requires("pydantic-ai-slim"):
     from pydantic_ai import FunctionToolset, ModelResponse, ModelRetry, RunContext, ToolCallPart, ToolDefinition
@@ -60,7 +61,8 @@ class CoercionCapability(AbstractCapability[Any]):
         args: RawToolArgs,
         handler: WrapToolValidateHandler,
     ) -> ValidatedToolArgs:
-        self._tools.warn_of_names((ctx.tool_manager and ctx.tool_manager.tools) or ())
+        known = (ctx.tool_manager.tools if ctx.tool_manager else None) or {}
+        self._tools.survey(known, lambda name: self._tool(ctx, known[name].tool_def))
         checked = HostedCall(self._tool(ctx, tool_def), args, problem=_stop_problem(ctx, call))
         if not ctx.tool_call_approved:  # An approved call is being validated for the second time.
             checked.report()
@@ -85,6 +87,9 @@ class CoercionCapability(AbstractCapability[Any]):
 
     def _tool(self, ctx: RunContext[Any], definition: ToolDefinition) -> HostedTool:
         function, host = _look_up(ctx, definition.name)
+        # Older releases keep an MCP tool's annotations only in its metadata.
+        annotations = getattr(definition, "annotations", None) or (definition.metadata or {}).get("annotations")
+        host = host._replace(annotations=hints_in(annotations))
         return self._tools.hosted(definition.name, definition.parameters_json_schema, function, host)
 
 
