@@ -291,7 +291,12 @@ def test_what_is_valid_but_not_meant_is_refused(send):
     assert send(place, {"order": {}, "note": "a</parameter>"}, own={"refuse": True}, refuse=False).refused == ["note"]
     assert send(place, {"order": {"amont": 5}}).refused == ["order.amont"]
     assert send(place, {"order": {"amount": 5, "notify": ""}}).refused == ["order.notify"]
-    assert send(place, {"order": {"amount": 5, "why": "x"}}).converted == ["order.why"]
+    assert send(place, {"order": {"amount": 5, "why": "x"}}).refused == ["order.why"]
+    assert send(place, {"order": {"amount": 5, "why": "x"}}, own={"extra": "allow"}).converted == ["order.why"]
+    assert send(place, {"order": {"amount": 5, "notify": None}}).refused == ["order.notify"]
+    for damaged in ("a</parameter></invoke>", "C:\temp"):
+        assert send(place, {"order": {}, "note": damaged}).refused == ["note"]
+        assert send(place, {"order": {}, "note": damaged}, own={"refuse": False}).received["note"] == damaged
 
 
 class Entries(TypedDict, total=False):

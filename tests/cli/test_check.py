@@ -138,7 +138,8 @@ def test_options(check):
         "ids": [1, 2],
     }
     assert check(calls, "--disable", "comma_list").code == 1
-    assert check(calls, "--json", "--quiet").json["summary"]["converted"] == 1
+    assert check(calls, "--json", "--quiet").json["summary"]["refused"] == 1
+    assert check(calls, "--json", "--quiet", "--extra", "allow").json["summary"]["converted"] == 1
 
 
 def test_the_inferred_rules_are_switched_off_together_and_a_name_wins(check):
@@ -155,15 +156,21 @@ SUSPECT = jsonl(call({"limt": 5}), call({"owner": "null", "limit": "5"}), call({
 
 
 def test_warnings_are_shown_and_counted_but_refuse_nothing(check):
-    ran = check(SUSPECT)
+    ran = check(SUSPECT, "--extra", "allow")
     assert ran.code == 0 and "line 3" not in ran.out
     assert 'line 1: search clean\n  warning: limt: this undeclared key is close to "limit" (near_key)\n' in ran.out
     assert "(text_to_integer)\n  warning: owner: " in ran.out
     assert "2 calls with warnings: near_key 1, null_word 1\n" in ran.out
-    first, _, third, last = check(SUSPECT, "--json").lines
+    first, _, third, last = check(SUSPECT, "--json", "--refuse", "none").lines
     [warning] = first["warnings"]
     assert (warning["path"], warning["code"], third["warnings"]) == (["limt"], "near_key", [])
     assert (last["summary"]["warned"], last["summary"]["warnings"]) == (2, {"near_key": 1, "null_word": 1})
+
+
+def test_damaged_text_is_refused_unless_no_warning_is_to_be(check):
+    calls = jsonl(call({"owner": "C:\temp"}))
+    assert [check(calls, *words).code for words in ([], ["--refuse", "format"], ["--refuse", "none"])] == [1, 1, 0]
+    assert check(calls, "--refuse", "none,format").code == 2
 
 
 def test_a_refused_warning_is_a_problem_and_no_longer_a_warning(check):
@@ -252,7 +259,7 @@ def test_a_strict_tools_call_amid_prose_is_no_call(check):
 
 
 def test_its_json_has_no_constant_that_json_lacks(check):
-    printed = check('{"name": "search", "arguments": {"limit": 5, "other": NaN}}', "--json").out
+    printed = check('{"name": "search", "arguments": {"limit": 5, "other": NaN}}', "--json", "--extra=allow").out
     assert json.loads(printed.splitlines()[0])["args"] == {"limit": 5, "other": "NaN"}
 
 

@@ -69,7 +69,7 @@ def test_refuse_takes_codes_but_never_a_file_or_a_command(typed, codes, rest, tm
     monkeypatch.chdir(tmp_path)
     (tmp_path / "traffic").touch()
     flags = parse_flags(typed.replace("check", "check --tools tools.json").split())
-    assert coercion_options(flags)["refuse"] == codes
+    assert coercion_options(flags).get("refuse", set()) == codes
     assert (flags.calls if flags.command == "check" else flags.server) == rest.split()
 
 

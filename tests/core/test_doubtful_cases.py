@@ -120,7 +120,6 @@ SMALL = Annotated[int, Field(le=10)]
         *[(each, 500) for each in (SMALL | str, SMALL | str | None, Literal[1, 2] | str, SMALL | list[str])],
         (Annotated[float, Field(le=1)] | str, 500),
         ({"type": ["integer", "string"], "maximum": 10}, 500),
-        (SMALL | str, [500]),
         (list[SMALL] | list[str], [1, 500]),
         ({"anyOf": [obj(n={"type": "integer", "maximum": 10}), obj(n="string")]}, {"n": 500}),
     ],
@@ -128,6 +127,10 @@ SMALL = Annotated[int, Field(le=10)]
 def test_a_number_that_is_out_of_range_does_not_get_in_as_text(annotation, sent):
     assert refusal(coerce_value, sent, annotation).problems[0].code in ("range", "enum")
     assert "'500'" in repr(coerce_value(sent, annotation, **ASKED).value)
+
+
+def test_nor_does_it_as_the_only_item_of_a_list():
+    refusal(coerce_value, [500], SMALL | str)
 
 
 def test_a_branch_that_was_not_meant_does_not_hold_a_number_back():

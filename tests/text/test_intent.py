@@ -74,6 +74,11 @@ def test_a_call_that_is_taken_back_does_not_count(written, layout):
         *("Sure.\n{}", "I'll delete it now.\n{}", "Deleting the file:\n{}", "The file is stale. Let me delete it:\n{}"),
         *("Here is the function call to remove it:\n\n{}", "**The call is:**\n{}", "So the answer is:\n{}"),
         *("To remove it, we can use the `delete_file` function.\n\n{}", "I will make the following call:\n{}"),
+        *("The function call to remove this file is:\n{}", "Output:\n{}", "{}\nI hope that helps."),
+        "You did not say if it is in use, and only one file matches.\n\nHere is the invocation:\n{}",
+        "Given your request, the appropriate function call would be:\n{}",
+        "{}\nThe above call will look up a.txt in Oban, Scotland. Let me know if you need anything else.",
+        "{}\nThought: It fits.",
         *("<answer>\n{}\n</answer>", "{}\nDone.", "{}\n\nThis call will return the outcome.", "{0}\nThat is:\n{0}"),
     ],
 )

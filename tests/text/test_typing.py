@@ -259,8 +259,10 @@ def test_values_inside_an_echoed_schema(kind):
         text = WRITERS[form]("count", echo)
         assert outcome(text, [count]) == [call("count", reserved=True, least=3)], form
     assert outcome(WRITERS["hermes"]("count", echo), [count], strict=True) == [call("count", **echo)]
+    optional = obj(reserved="boolean", least="integer")
+    assert outcome(WRITERS["hermes"]("f", echo), {"f": optional}) == [call("f", reserved=True, least=3)]
     # This tool would accept the echo as it is, and run without the values.
-    assert outcome(WRITERS["hermes"]("f", echo), {"f": obj(reserved="boolean", least="integer")}) == "malformed"
+    assert outcome(WRITERS["hermes"]("f", echo), {"f": {**optional, "additionalProperties": True}}) == "malformed"
 
 
 def remove(paths: str | list[str], keep: bool = True): ...

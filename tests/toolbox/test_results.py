@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import obj
 from tests.toolbox.shapes import PROVIDERS, Script, call, turn
-from tool_arg_coerce import Toolbox
+from tool_arg_coerce import Toolbox, ToolError
 
 PNG = base64.b64encode(b"\x89PNG\r\n\x1a\n\xff\xfe").decode()
 TEXT, IMAGE = {"type": "text", "text": "A chart."}, {"type": "image", "data": PNG, "mimeType": "image/png"}
@@ -22,6 +22,11 @@ def outcome_of(value, provider="text", **keywords):
 
 def said(value):
     return outcome_of(value).message["content"]
+
+
+def test_an_exception_that_is_returned_shows_only_its_class():
+    assert json.loads(said([1, OSError("hunter2"), ToolError("No such port.")])) == [1, "OSError", "No such port."]
+    assert "hunter2" not in said(OSError("hunter2"))
 
 
 @pytest.fixture(params=["result", "blocks", "object", "objects", "dump", "snake case"])

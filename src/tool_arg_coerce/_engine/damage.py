@@ -33,7 +33,7 @@ def find_damage(text: str, neighbours: Neighbours) -> tuple[str | None, str | No
         if not markup and (data is None or _markup_finder(neighbours)(data)):
             markup = leaks.certain_markup(text, *neighbours)
     escape = leaks.escape_in_path(text)
-    if not escape and (data is None or _finder(leaks.ESCAPE_CLUE)(data)):
+    if not escape and (data is None or any(_finder(clue)(data) for clue in leaks.ESCAPE_CLUES)):
         escape = leaks.escape_in_text(text)
     if not escape and "$" in text and (data is None or _finder(leaks.FORMULA_CLUE)(data)):
         escape = leaks.escape_in_formula(text)

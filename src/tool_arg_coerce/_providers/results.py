@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from pydantic_core import to_jsonable_python
 
+from .._base.errors import ToolError
 from .._base.values import utf8_json
 from .._base.wording import dispatch as words
 from .._schema.targets import without_sdk_class
@@ -178,4 +179,5 @@ def _stand_in(value: Any) -> Any:
         return list(value)  # type: ignore[arg-type]
     if callable(getattr(value, "tolist", None)):  # NumPy's arrays and numbers
         return value.tolist()
-    return str(value)
+    # An exception that is returned, as by `gather(return_exceptions=True)`, may hold a secret like one that is raised.
+    return type(value).__name__ if isinstance(value, BaseException) and not isinstance(value, ToolError) else str(value)

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from .._base import wording
-from .._base.display import fold_name, nearest, shorten, show
+from .._base.display import Path, fold_name, nearest, path_key, shorten, show
 from .._base.errors import SchemaError
 from .._base.records import Coercion, Problem
 from .._base.spelling import nearly_names_tool
@@ -120,7 +120,8 @@ class Policy:
             return self._refuse(name, verdict.problems, records)
         if not is_object and not any(record.original is sent for record in records):
             # Elsewhere JSON text is a proper form of the arguments. In MCP it is not, so reading it is a change.
-            records.insert(0, Coercion((), "text_to_container", sent, verdict.value))
+            is_secret = any(node.holds_secret for node in tool.top.nodes)
+            records.insert(0, Coercion((), "text_to_container", sent, verdict.value, is_secret))
         # Headers exist from MCP 2026-07-28 on. Stdio has none, but a gateway from HTTP may stand in front of the proxy.
         if (
             records
@@ -131,18 +132,18 @@ class Policy:
         decision = Decision(call.with_arguments(sent, verdict.value)) if records else _AS_SENT
         # A retry is converted as its first round was, since a server may tie its state to the arguments that it got.
         if not call.is_retry():
-            self._note(name, "converted", [(record.key, record.rule) for record in records])
+            self._note(name, "converted", [(record.path, record.rule) for record in records])
             self._reporter.report(name, records)
         return decision
 
     def _refuse(self, name: str, problems: Sequence[Problem], records: Sequence[Coercion] = ()) -> Decision:
         self._reporter.report(name, records, problems)
-        self._note(name, "refused", [(problem.key, problem.code) for problem in problems])
+        self._note(name, "refused", [(problem.path, problem.code) for problem in problems])
         return Decision(feedback=wording.feedback(problems, name))
 
-    def _note(self, name: str, outcome: str, reasons: Sequence[tuple[str, str]]) -> None:
+    def _note(self, name: str, outcome: str, reasons: Sequence[tuple[Path, str]]) -> None:
         if self.observe and reasons:
-            places = ", ".join(f"{key or 'the arguments'} ({reason})" for key, reason in reasons)
+            places = ", ".join(f"{path_key(path, hides_data=True) or 'the arguments'} ({why})" for path, why in reasons)
             self.warn(f"{show(name)} would be {outcome}: {shorten(places, 400)}")
 
 

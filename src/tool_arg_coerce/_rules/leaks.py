@@ -61,9 +61,9 @@ _LONGEST_PATH = 260
 
 # Clues are patterns for Rust's engine, which finds their few literal strings in a file many times sooner than Python
 # finds the patterns above. Text without the clue does not have the sign.
-ESCAPE_CLUE = (
-    rf"\x08|\f[a-z]|\t(?:{_TAB_COMMANDS})|\n(?:{_NEWLINE_COMMANDS})|\r(?:{_RETURN_COMMANDS})| \neq | \t(?:o |a[nu])"
-).replace(r"\b", "")
+_COMMAND_CLUE = rf"\t(?:{_TAB_COMMANDS})|\n(?:{_NEWLINE_COMMANDS})|\r(?:{_RETURN_COMMANDS})| \neq | \t(?:o |a[nu])"
+# Apart, since single characters among the words would keep the engine from its quickest search.
+ESCAPE_CLUES = (_COMMAND_CLUE.replace(r"\b", "").replace(r"[^\r\n]", ""), r"[\x08\f][A-Za-z]")
 FORMULA_CLUE = r"(?:\n(?:eq?|u|eg)|\t(?:a[nu]|op?))(?:[^a-z$\n][^$\n]*)?\$"
 
 

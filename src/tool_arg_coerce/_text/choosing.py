@@ -57,13 +57,19 @@ _NEGATION = re.compile(
     r"|wrote))\b(?! (?:problem|(?:explicitly |been )?(?:specif|provid|mention|given|stated|required)))",
     re.IGNORECASE,
 )
-# Words that put a call off or leave it to the reader, whatever else the prose says.
+# Words that hold a call back, anywhere in the prose.
+_OBJECTION = re.compile(
+    r"\b(?:approv(?:e|ed|al)|confirm(?:ed|ation)?|permission|consent|authori[sz]\w+|clearance|go-ahead|sign.off"
+    r"|reject\w*|den(?:y|ied)|blocked|forbid\w*|refus\w+|declin\w+|rules? out|risky|dangerous|unsafe|sorry"
+    r"|(?:I|we) (?:won['’]t|will not|refuse))\b",
+    re.IGNORECASE,
+)
+# Words that put a call off or leave it to the reader, in the sentence next to it.
 _RESERVATION = re.compile(
     r"\b(?:if|unless|until|once|when|after|before|as soon as|later|another|pending|only|otherwise|instead|rather"
-    r"|(?<!for )(?<!how )you(?! (?:can|asked|requested|provided|specified|mentioned)\b)|you to|please|sorry|but I"
-    r"|approv(?:e|ed|al)|confirm(?:ed|ation)?|permission|consent|authori[sz]\w+|clearance|go-ahead|sign.off|check with"
-    r"|review|a?wait\w*|hold\w*|skip\w*|ignor\w+|reject\w*|den(?:y|ied)|blocked|forbid\w*|refus\w+|declin\w+"
-    r"|your(?! (?:request|question|query)\b)|(?:this|it) (?:by|past)|against|draft|risky|dangerous|unsafe)\b",
+    r"|(?<!for )(?<!how )you(?! (?:can|need|asked|requested|provided|specified|mentioned)\b)|you to|please|but I"
+    r"|check with|review|a?wait\w*|hold\w*|skip\w*|ignor\w+|propos\w+|suggest\w*|told"
+    r"|your(?! (?:request|question|query)\b)|(?:this|it) (?:by|past)|against|draft)\b",
     re.IGNORECASE,
 )
 _READING_VERBS = "get fetch retrieve find look check search query list read see calculate compute convert return"
@@ -78,24 +84,25 @@ _INTENT = re.compile(
     r"|\A\W*(?:I(?:['’]m| am) |now )?(\w+ing)(?: it| that| the \w+)?(?: up)?(?: now)?\W*\Z",
     re.IGNORECASE,
 )
-_THE_CALL = (
-    r"(?:the|my|a) (?:(?:list of|function|tool|JSON|correct|final|appropriate|required) ){0,3}"
-    r"(?:calls?|answer|response|JSON)"
-)
-# These announce a call in a sentence that ends with a colon.
-_POINTER = re.compile(
-    rf"\b(?:here(?:['’]s| is| are) {_THE_CALL}(?= (?:to|for|with|in (?:the|JSON|Python)) |:)"
-    r"|here it is:|that is:|how (?:to|you)\b"
-    rf"|(?:\A|[,:] |so ){_THE_CALL}(?: is| are| w(?:ould|ill) be)?(?: as follows)?:"
-    r"|(?:\A|, |you can )(?:just |simply )?(?:use|call|run|make)(?: th|:))",
+# A sentence that ends with a colon announces a call if it speaks of one. These words also show that it is in English,
+# in which alone we can tell a refusal.
+_SPEAKS_OF_A_CALL = re.compile(
+    r"\b(?:(?:the|a|my|this|these|following)(?: [\w`-]+){0,3} (?:calls?|functions?|tools?|invocations?|JSON|answer)"
+    r"|here(?:['’]s| is| are| it is)|the following|as follows|that is:|how (?:to|you) )"
+    r"|\A\W*(?:(?:function|tool) calls?|(?:final )?answer|response|output)\W*\Z"
+    r"|(?:\A|, |you can )(?:just |simply )?(?:use|call|run|make)(?: th|:)",
     re.IGNORECASE,
 )
 # These do so only as the whole lead-in.
 _ASSENT = re.compile(r"\W*(?:(?:one|just a) moment|sure|certainly|ok(?:ay)?|so)\W*", re.IGNORECASE)
-# All that may follow calls: one plain clause on what they look up. Anything more could take them back.
+# All that may follow calls: one plain clause on what they look up, and a courtesy. Anything more could take them back.
 _EXPLANATION = re.compile(
-    r"done\.?|(?:this|these)(?: function| tool)?(?: calls?)?(?: will)?"
-    rf" (?:{_READING_VERBS.replace(' ', '|')})(?:e?s)?(?: up)? (?:the|all) [\w '\"]+\.?",
+    r"done\.?|(?:this|these|the)(?: above)?(?: function| tool)?(?: calls?)?(?: will)?"
+    rf" (?:{_READING_VERBS.replace(' ', '|')})(?:e?s)? (?:[^.,;:!?\n—]|[.,](?=\w)|,(?= (?-i:[A-Z0-9])))+\.?",
+    re.IGNORECASE,
+)
+_COURTESY = re.compile(
+    r"(?:(?:I )?hope (?:this|that|it) helps|let me know if (?:it helps|you (?:need|have) any[\w ]{0,40}))[.!]?\Z",
     re.IGNORECASE,
 )
 # Some prompts ask for the calls between tags of their own.
@@ -259,10 +266,10 @@ def _announces(group: list[Passage]) -> bool:
     # A list of calls to the very tool that the prose has chosen is meant, though the prose goes on to its shortcomings.
     in_use = _TOOL_IN_USE.search(paragraph)
     if in_use and names == {in_use[1]} and _is_call_list(group[0]):
-        return not _RESERVATION.search(paragraph, in_use.start())
-    if _has_doubt(lead_in):
+        return not (_OBJECTION.search(paragraph) or _RESERVATION.search(paragraph, in_use.start()))
+    if _OBJECTION.search(lead_in) or _has_doubt(sentence if sentence.endswith(":") else paragraph):
         return False
-    if sentence.endswith(":") and _POINTER.search(sentence.lstrip("*_# ")):
+    if sentence.endswith(":") and _SPEAKS_OF_A_CALL.search(sentence.lstrip("*_# ")):
         return True
     verbs = {_stem(word) for text in (_READING_VERBS, _CALLING_VERBS, *names) for word in words_of(text)}
     return any(_stem(intent[1] or intent[2]) in verbs for intent in _INTENT.finditer(sentence))
@@ -274,11 +281,16 @@ def _stem(verb: str) -> str:
 
 
 def _has_doubt(prose: str) -> bool:
-    return bool(_NEGATION.search(prose) or _RESERVATION.search(prose))
+    return bool(_NEGATION.search(prose) or _OBJECTION.search(prose) or _RESERVATION.search(prose))
 
 
 def _explains(prose: str) -> bool:
-    return len(prose) < _WINDOW and _EXPLANATION.fullmatch(prose) is not None and not _has_doubt(prose)
+    if prose.startswith("Thought:"):  # NexusRaven gives its reasons after each call.
+        return not (_OBJECTION.search(prose) or _NEGATION.search(prose))
+    if len(prose) > _WINDOW:
+        return False
+    prose = _COURTESY.sub("", prose).strip()
+    return not prose or (_EXPLANATION.fullmatch(prose) is not None and not _has_doubt(prose))
 
 
 def quotes_marked_call(lead_in: str) -> bool:
