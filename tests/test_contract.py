@@ -330,7 +330,7 @@ def test_nor_is_a_key_of_a_model_whose_fields_are_shown_as_the_tools_own(send):
     def configure(order: Order): ...
 
     assert send(configure, {"amont": 5}).refused == ["amont"]
-    assert send(configure, {"amount": 5, "why": "x"}).converted == ["why"]
+    assert send(configure, {"amount": 5, "why": "x"}).refused == ["why"]
 
 
 class TestAFunctionBesideASchema:

@@ -88,7 +88,7 @@ def test_a_converted_line_differs_only_in_what_was_converted():
         b'{ "ratio":0.10000000000000000001, "li\\u006dit" : @ ,"query":"\\u0041\\udc00\xc3\xa9", "x":[-0,1e2]},'
         b'"name":"se\\u0061rch"},"id":1.0,"method":"tools\\/call"} \r\n'
     ) % (b"7" * 5000, DEEP)
-    assert Rig().listed().client(template.replace(b"@", b'"5"')) == [template.replace(b"@", b"5")]
+    assert Rig(extra="allow").listed().client(template.replace(b"@", b'"5"')) == [template.replace(b"@", b"5")]
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,7 @@ def test_a_converted_line_differs_only_in_what_was_converted():
     ],
 )
 def test_converting(sent, converted):
-    rig = Rig().listed()
+    rig = Rig(extra="allow").listed()
     assert rig.client(raw_call(sent)) == [raw_call(converted)]
     assert len(rig.events) == 1
     assert rig.events[0].coercions
@@ -173,10 +173,10 @@ def test_renamed_and_filled_keys_are_written_and_the_rest_keeps_its_digits():
         assert [json.loads(each) for each in rig.client(sent)] == [call({"page": 1})]
 
 
-def test_a_warning_is_forwarded_unless_it_is_to_be_refused():
+def test_a_misspelt_key_is_refused_unless_it_is_to_be_forwarded():
     sent = call({"limit": 1, "forse": True})
-    assert Rig().listed().client(sent) == Rig(refuse={"markup"}).listed().client(sent) == [line(sent)]
-    rig = Rig(refuse=True).listed()
+    assert Rig(extra="allow").listed().client(sent) == Rig(refuse=False).listed().client(sent) == [line(sent)]
+    rig = Rig().listed()
     assert 'Did you mean "force"?' in text_of(rig.refusal(sent))
     assert rig.events[0].problems[0].code == "near_key"
 

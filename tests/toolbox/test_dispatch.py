@@ -199,7 +199,7 @@ class Array:
         ([float("nan"), float("-inf")], '["NaN", "-Infinity"]'),
         (b"\xff\x00", '"_wA="'),
         ([MappingProxyType({"a": 1}), collections.deque([1]), {"k": 1}.keys(), Array()], '[{"a": 1}, [1], ["k"], [1]]'),
-        (OSError("as text"), '"as text"'),
+        (type("Other", (), {"__str__": lambda self: "as text"})(), '"as text"'),
         ("a\udc80", "a\\udc80"),
         (["a\udc80"], '["a\\udc80"]'),
     ],

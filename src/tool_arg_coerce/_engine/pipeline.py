@@ -114,12 +114,11 @@ class Pipeline:
 
         return core_schema.no_info_plain_validator_function(validate)
 
-    def _before(self, validator: Callable[[Any], Any]) -> Callable[[Any], bool]:
-        return compile_test(core_schema.no_info_before_validator_function(validator, self.strict_schema))
-
     def _compile_quick_pass(self, result: CoercionResult) -> bool:
         convert = None if self._has_validators else quick_pass_for(self._root)
-        self.quick_pass = self._before(convert) if convert else lambda result: False
+        self.quick_pass = (
+            _as_test(_compile_clean_part(self.strict_schema, convert)) if convert else lambda result: False
+        )
         return self.quick_pass(result)
 
     @lazy
@@ -128,7 +127,7 @@ class Pipeline:
             run.value = self._root.coerce(run.value, (), run)
             return run.value
 
-        return self._before(coerce)
+        return compile_test(core_schema.no_info_before_validator_function(coerce, self.strict_schema))
 
     @lazy
     def _has_validators(self) -> bool:
@@ -209,13 +208,15 @@ def _decode(data: bytes | bytearray | memoryview) -> str:
         raise ReadError(code, "invalid UTF-8", error.start) from None
 
 
-def _compile_clean_part(schema: CoreSchema) -> Callable[[Any], Any]:
+def _compile_clean_part(schema: CoreSchema, convert: Callable[[Any], Any] | None = None) -> Callable[[Any], Any]:
     """Gives None for arguments that are not clean, and a shorter dict for those that have an undeclared key.
 
-    To compare the lengths takes a sixth of the time that pydantic needs to forbid such keys.
+    To compare the lengths is much quicker than to have pydantic forbid such keys. `convert` is a before-validator.
     """
     if schema["type"] == "typed-dict" and schema["extra_behavior"] == "forbid":
         schema = {**schema, "extra_behavior": "ignore"}
+    if convert:
+        schema = core_schema.no_info_before_validator_function(convert, schema)
     or_none = core_schema.with_default_schema(schema, default=None, on_error="default")
     validate: Callable[[Any], Any] = _validator(or_none).validate_python
     return validate
