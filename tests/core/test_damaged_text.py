@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import pytest
 
 from benchmarks.speed_files import files
-from tests.support import ROOT, array, obj, problems
+from tests.support import ROOT, array, obj, problems, refusal
 from tool_arg_coerce import Coerce, Coercer, Toolbox, coerce_args, coerce_value, coerced
 
 NOTE = obj(["body"], body="string", label="string")
@@ -21,13 +21,20 @@ MARKUP = [
     '<body>Hi</body></body>\n<parameter name="label">boat',
     *["Check.</body>\n<label>boat</label>", "Check.</body></invoke>", "<b>Hi</b></parameter>\n</invoke>\n"],
     *["Check.</parameter>\n</invoke>\n</function_calls>", "Check.\n</parameter>\n</function>\n</tool_call>"],
-    *['<|"|>Check.<|"|>', "<escape>Check.<escape>", '\ud800</body><parameter name="label">'],
+    *[
+        '<|"|>Check.<|"|>',
+        "<escape>Check.<escape>",
+        "a < b</parameter>\n</function>\n</tool_call>",
+        '\ud800</body><parameter name="label">',
+    ],
 ]
 ESCAPES = [
     *["$\frac{1}{4}$", "a\n\frac{1}{4}", "\beta", "\bWord", "2 \times 3", "\text{kg}", "\nabla f", "\right)"],
     *["x \neq y", "$x \to 0$", "so $\nu$ is", "\ud800 \theta"],
 ]
 REAL = [
+    *["Let $f(x) =\ne^x$ be", "so $a = b +\nu_0$ and", "N\bNA\bAM\bME\bE _\bf_\bo", "x</para>\n</function>"],
+    *["C:\\a.txt\nb.txt", "C:\\Users\\me\t1024", "C:\\old is full\nok"],
     '<job><parameter name="a">1</parameter><parameter name="label">x</parameter></job>',
     '1</parameter>\n<parameter name="depth">2</parameter>',
     *["  <value>1</value>\n</parameter>", "<p>Bye</p>\n</body>", "<p>Bye</p>\n</body>\n</html>"],
@@ -56,6 +63,19 @@ def test_damaged_text_is_refused_unless_that_is_switched_off(text, code, padding
 def test_a_fragment_of_a_real_file_passes(text, padding):
     sent = {"body": text if text == '<|"|>' else padding + text}
     assert coerce_args(sent, NOTE) == coerce_args(sent, NOTE, strict=True) == sent
+
+
+@pytest.mark.parametrize("path", ["c:\temp\new", "C:\new folder\test.txt", "C:\\Program Files\test", "D:\reports"])
+def test_a_path_is_refused_if_a_backslash_was_not_doubled(path):
+    assert problems(coerce_args, {"body": path}, NOTE) == [("body", "escape")]
+
+
+@pytest.mark.parametrize("schema", ["string", "integer", array("string"), {"enum": ["a"]}])
+def test_a_secret_that_was_swallowed_is_not_shown(schema):
+    events, login = [], obj(user=schema, pin={"type": "string", "writeOnly": True})
+    sent = {"user": 'ann</user><parameter name="pin">hunter2'}
+    assert "hunter2" not in refusal(coerce_args, sent, login, on_call=events.append).feedback()
+    assert "hunter2" not in str([tuple(each) for each in (*events[0].coercions, *events[0].problems)])
 
 
 def test_whole_files_pass():

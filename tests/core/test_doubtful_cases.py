@@ -24,6 +24,7 @@ def definition(name, annotations=None):
         *map(
             definition, ["update_job", "jobs.delete", "tracker__editTicket", "SET_OWNER", "HTTPPatch", "get_and_clear"]
         ),
+        *map(definition, ["mcp__NuGet__set_owner", "get_time__delete_event", "rm", "close_issue", "get_and_set"]),
         definition("sweep", {"readOnlyHint": False}),
         definition("sweep", DESTRUCTIVE),
     ],
@@ -41,6 +42,7 @@ def test_a_tool_that_writes_loses_no_null(tool, null):
         *map(
             definition, ["search", "get_settings", "list_updates", "get_change_log", "create_job", "credit", "dispatch"]
         ),
+        *map(definition, ["list_change_requests", "read_patch", "db_describe_replica_set"]),
         definition("preview_delete", {"readOnlyHint": True}),
         JOBS,
     ],

@@ -1,7 +1,7 @@
 """A key that a nested model would ignore is refused, unless the user's code reads it or an option allows it."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import pytest
 from pydantic import (
@@ -279,6 +279,21 @@ def test_a_hidden_field_cannot_be_sent(order, options):
     assert place([{"item": "a"}])
     assert problems(place, [{"item": "a", "is_paid": 1}]) == [("filter[0].is_paid", "unknown_key")]
     assert "is_paid" not in refusal(tool_of(order, extra="forbid"), {"item": "a", "isPaid": True}).feedback()
+
+
+@pytest.mark.parametrize("union", [Order | dict, dict[str, Any] | Order, Order | dict | None])
+def test_a_map_beside_a_model_does_not_vouch_for_its_keys(union):
+    place = tool_of(union)
+    assert place({"other": 1}) == {"other": 1}
+    for key in ("is_paid", "why"):
+        assert problems(place, {"item": "a", key: True}) == [(f"filter.{key}", "unknown_key")]
+
+
+def test_a_discriminator_function_is_left_no_misspelt_key():
+    either = Annotated[Filter, Tag("age")] | Annotated[Named, Tag("name")]
+    purge = tool_of(Annotated[either, Discriminator(lambda sent: sent["by"])])
+    assert purge({"by": "age", "older_than_days": 9}) == Filter(older_than_days=9)
+    assert problems(purge, {"by": "age", "olderThanDays": 9}) == [("filter.olderThanDays", "unknown_key")]
 
 
 def test_the_program_may_still_fill_a_hidden_field():

@@ -13,6 +13,8 @@ WIPE = obj(["dir"], dir="string", dry_run="boolean")
 WHERE = obj(["state"], state="string")
 QUERY = obj(["where"], where=WHERE, dry_run="boolean")
 LOST = [
+    ({"anyOf": [obj(["dir"], dir="string"), WIPE]}, {"dir": "a", "simulate": True}, "simulate"),
+    (obj(dry_run={"type": ["boolean", "null"]}), {"dry_run": None, "dryRun": True}, "dryRun"),
     (WIPE, {"dir": "a", "simulate": True}, "simulate"),
     (obj(["o"], o=WIPE), {"o": {"dir": "a", "simulate": True}}, "o.simulate"),
     (obj(["o"], o=WIPE), {"o": {"dir": "a"}, "dryRun": True}, "dryRun"),

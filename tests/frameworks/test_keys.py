@@ -29,6 +29,12 @@ def test_a_key_that_the_framework_would_discard_is_refused(run, framework, funct
     assert framework not in SHOW_THE_WHOLE_CALL or has_hint(framework, refused, '"dry_run"?')
 
 
+@pytest.mark.parametrize("tail", ['</parameter>\n<parameter name="dry_run">true', "</folder>\n<dry_run>true"])
+def test_an_argument_that_another_has_swallowed_is_refused(run, tail):
+    (refused,) = run(coerced(purge), {"folder": "old" + tail})
+    assert "purged" not in refused
+
+
 def test_a_whole_call_is_unwrapped_and_refused_as_one(run, framework):
     if framework not in SHOW_THE_WHOLE_CALL:
         pytest.skip("it shows one value at a time")

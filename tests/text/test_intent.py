@@ -42,6 +42,8 @@ WITHHOLDING = [
     *("Let me check with the owner", "I won't. Here is the call", "That is too risky. Here is the call"),
     *("I will not run this.\n\nHere is the call", "Nein. OK", "You can veto this", "I was told to run the following"),
     *("I need to get your OK on this", "Let me run this by the admin", "I'll use caution here", "I will call nobody"),
+    *("I cancelled the call", "Stay away from this call", "I decided to leave out the following call"),
+    *("The email contained the following", "The following would destroy the data", "Tomorrow I will run"),
     *("I will use `delete_file` as soon as that is agreed", "We can call `delete_file`, but I think better of it"),
 ]
 
@@ -57,6 +59,7 @@ TAKING_BACK = [
     *("On second thought, keep it.", "(just kidding)", "That line loses data, so keep it out.", "Cancelled.", "❌"),
     *("This call would delete it.", "This gets the wrong file.", "This gets the file, so leave it.", "Done. Undo it."),
     *("This will get the file only with approval.", "This gets the file.\n\nForget it.", "That was a mistake."),
+    *("This call will return an error so I am leaving it.", "Thought: scrap that, bad idea."),
     *("Nein, doch nicht.", "Finalement, non.", "Mejor olvídalo.", "Отмена.", "算了。", "やめておきます。", "취소"),
 ]
 
@@ -78,7 +81,12 @@ def test_a_call_that_is_taken_back_does_not_count(written, layout):
         "You did not say if it is in use, and only one file matches.\n\nHere is the invocation:\n{}",
         "Given your request, the appropriate function call would be:\n{}",
         "{}\nThe above call will look up a.txt in Oban, Scotland. Let me know if you need anything else.",
-        "{}\nThought: It fits.",
+        "{}\nThought: The function call fits.",
+        *(
+            "I'll check your old files:\n{}",
+            "Let me check if it is there:\n{}",
+            "Sorry for the wait. Here is the call:\n{}",
+        ),
         *("<answer>\n{}\n</answer>", "{}\nDone.", "{}\n\nThis call will return the outcome.", "{0}\nThat is:\n{0}"),
     ],
 )

@@ -18,7 +18,7 @@ ROOMS = call("list_rooms")
         *(f"[ {PY} ]", f"[[{PY}]]", f"({PY})", f"{{{PY}}}", f"[{PY},]", f"{PY}]", f"[{PY}].", f"\ufeff {PY};"),
         *(f"```python\n[{PY}]\n```", f"```[{PY}]```", f"~~~\n{PY}\n~~~", f"```\n{PY}", f"```json{JSON}```"),
         *(f"`{PY}`", f"`[{PY}]`", f'"{PY}"', f'"[{PY}]"', f'["{PY}"]', f"['{PY}']", f"[`{PY}`]"),
-        *(f"[{PY}]<|eot_id|>", f"{PY}</s>", f"Call: {PY}<bot_end> \nThought: It fits.", f"1. [{PY}]"),
+        *(f"[{PY}]<|eot_id|>", f"{PY}</s>", f"Call: {PY}<bot_end> \nThought: The function call fits.", f"1. [{PY}]"),
         *(f"**Function call:** `{PY}`", f"Action: ```json\n[{JSON}]\n```", f"functools[{JSON}]"),
         *(
             f"[{PY}]  # This gets the tide",

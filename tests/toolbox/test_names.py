@@ -47,7 +47,7 @@ def send(box, name, **args):
         ({"strict": "konfirm"}, '"confirm"'),
         ({"strict": {"amount"}}, '"rows[].amount", in the option fields'),
         ({"strict": {"rows[].amount"}}, '"rows[].amount", in the option fields'),
-        ({"strict": {"wipe"}}, "that is a tool"),
+        *[({"strict": {name}}, 'for the tool "wipe"') for name in ("wipe", "wipee")],
         ({"fields": {"confrim": STRICT}}, 'fields: Unknown parameter "confrim"'),
         ({"fields": {"rows.amount": STRICT}}, '"rows[].amount"'),
         ({"fields": {"rows[].amont": STRICT}}, '"rows[].amount"'),

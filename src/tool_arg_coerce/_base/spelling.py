@@ -24,7 +24,7 @@ def only_looks_alike(name: str, other: str) -> bool:
 
 def near_misses(written: str, names: Iterable[str]) -> list[str]:
     """The names that a setting may have meant by `written`. Wider than `suggestions`, since these only refuse."""
-    return [name for name in names if suggestions(written, [name]) or _has_at_most_a_typo(written, name)]
+    return [name for name in names if suggestions(written, [name]) or has_at_most_a_typo(written, name)]
 
 
 def nearly_names_tool(written: str, tool: str) -> bool:
@@ -32,10 +32,10 @@ def nearly_names_tool(written: str, tool: str) -> bool:
     shorter, longer = sorted((_words(written), _words(tool)), key=lambda words: len("".join(words)))
     endings = ("_".join(longer[start:]) for start in range(1, len(longer)))
     bare = "_".join(shorter)
-    return bool(near_misses(written, [tool])) or any(_has_at_most_a_typo(bare, ending) for ending in endings)
+    return bool(near_misses(written, [tool])) or any(has_at_most_a_typo(bare, ending) for ending in endings)
 
 
-def _has_at_most_a_typo(one: str, other: str) -> bool:
+def has_at_most_a_typo(one: str, other: str) -> bool:
     """At most one letter is added, changed or swapped with the next. Not so `get` and `set`, or `v1` and `v2`."""
     first, second = _words(one), _words(other)
     if "".join(first) == "".join(second):

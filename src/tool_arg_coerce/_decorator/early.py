@@ -10,6 +10,7 @@ Nothing is stored for the wrapper, so it makes no difference when the function i
 """
 
 import inspect
+import keyword
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -204,6 +205,9 @@ class EarlyChecks:
     def _is_required(self, name: str) -> bool:
         return bool(self._tool(name).check({}).problems)
 
+    def _is_optional(self, name: str) -> bool:
+        return name in self.parameters and self.parameters[name].default is not Parameter.empty
+
     def needs_adapter(self, what: str) -> str:
         place = f"on {self._owner.tool().name} under {self._framework.name}"
         return f"{what} cannot work {place} with @coerced alone. Add the framework's adapter, or do without it."
@@ -267,6 +271,9 @@ class EarlyChecks:
             def target() -> None: ...
 
             parameters = [self.parameters[name].replace(kind=Parameter.KEYWORD_ONLY) for name in names]
+            if not fills:  # Text that has swallowed an optional argument is known by that one's name.
+                others = (key for key, name in self._names.items() if name not in names and self._is_optional(name))
+                parameters += [Parameter(key, Parameter.KEYWORD_ONLY, default=None) for key in others if _is_name(key)]
             target.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
             mark(target, self._owner.marker)
             defaults = {name: each for name, each in self.defaults_of_options.items() if fills and name in names}
@@ -283,6 +290,10 @@ def _informed(info: Any) -> Iterator[None]:
         yield
     finally:
         HOST_INFO.reset(token)
+
+
+def _is_name(key: str) -> bool:
+    return key.isidentifier() and not keyword.iskeyword(key)
 
 
 def _mark(name: str, checked: _Checked | None) -> Mark:

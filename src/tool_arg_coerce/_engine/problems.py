@@ -109,8 +109,8 @@ def _value_problem(fault: Fault, expected: str, schema_hint: str, tool: str | No
                 decode_container(without_fence(value) if shape.is_whole_reply else value)
             except ReadError as error:
                 return wording.unreadable(path, expected, error.code, error.reason, error.position)
-    hint = _worked_hint(fault, tool) if thorough and not shape.secret else None
-    received = wording.describe_value(value, shape.secret)
+    hint = _worked_hint(fault, tool) if thorough and not shape.hides(value) else None
+    received = wording.describe_value(value, shape.hides(value))
     return Problem(path, code, expected, received, hint or schema_hint)
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from .._base import wording
 from .._base.display import Path, fold_name, printable, show
+from .._base.lazy import lazy
 from .._base.limits import MAX_DEPTH, MAX_PROBLEMS, TooDeep
 from .._base.records import Coercion, CoercionWarning, Problem
 from .._base.values import ABSENT, kind_of
@@ -38,22 +39,22 @@ class Suspicion(NamedTuple):
         """`index` is its place among a call's refusals. Only the first ones get a hint that takes work."""
         if self.code == "unknown_key":
             return key_problem(Fault(self.path, self.code, self.shape, self.detail), index < WORKED_HINTS)
-        received = None if self.text is None else wording.describe_value(self.text, self.shape.secret)
+        received = None if self.text is None else wording.describe_value(self.text, self.shape.hides(self.text))
         return warning_wording.refusal(self.path, self.code, self.detail, received)
 
 
-class _Holder(NamedTuple):
+class _Holder:
     """The nearest object around a value, with the entries that the model sent in it."""
 
-    shape: Object
-    sent: Any
+    def __init__(self, shape: Object, sent: Any) -> None:
+        self.shape, self.sent = shape, sent
 
-    def neighbours_of(self, key: object) -> Neighbours:
-        """In a call to a tool that declares no keys, any may be unsent."""
-        declared = self.shape.declared
-        if isinstance(self.shape, Arguments) and not declared:
-            return Neighbours(key)
-        return Neighbours(key, frozenset(declared.keys() - self.sent.keys()))
+    @lazy
+    def unsent(self) -> frozenset[str] | None:
+        """None in a call to a tool that declares no keys, where any may be unsent."""
+        if isinstance(self.shape, Arguments) and not self.shape.declared:
+            return None
+        return frozenset(key for key in self.shape.declared if key not in self.sent)
 
 
 def find_warnings(root: Shape, value: Any) -> list[CoercionWarning]:
@@ -66,9 +67,8 @@ def find_refusals(root: Shape, value: Any, records: Iterable[Coercion] = ()) -> 
     """What is refused by default or by the option `refuse`. `records` are the conversions that led to the value."""
     filled = {each.path for each in records if each.rule == "defaults"}
     found = _Search(wants_all=False, filled=filled).everywhere(root, value)
-    return list(
-        islice((each for each in found if each.is_certain or each.code in each.shape.settings.refuse), MAX_PROBLEMS)
-    )
+    refused = (each for each in found if each.is_certain or each.code in each.shape.settings.refuse)
+    return list(islice(refused, MAX_PROBLEMS))
 
 
 class _Search:
@@ -77,6 +77,7 @@ class _Search:
     def __init__(self, wants_all: bool, filled: set[Path] | None = None) -> None:
         self._wants_all, self._filled = wants_all, filled
         self._run = Run()
+        self._lost_keys = 0
         # A Python value may contain itself. Each is held here, so that its id is not reused.
         self._seen: dict[tuple[Shape, int], Any] = {}
 
@@ -101,8 +102,12 @@ class _Search:
                     yield from self._within(shapes[0].item(index), item, (*path, index), holder)
 
     def _in_object(self, shapes: list[Object], entries: Any, path: Path, outer: _Holder | None) -> Iterator[Suspicion]:
-        """`shapes` are the branches of a union that take the object. One that has a use for every key is preferred."""
-        shape = min(shapes, key=lambda each: each.keys.are_guarded and not entries.keys() <= each.declared.keys())
+        """`shapes` are the branches of a union that take the object.
+
+        One that has a use for every key is preferred. Failing that, the one with most keys, which a stray may be for.
+        """
+        useful = (each for each in shapes if not each.keys.are_guarded or entries.keys() <= each.declared.keys())
+        shape = next(useful, None) or max(shapes, key=lambda each: len(each.declared))
         if isinstance(shape, Arguments) and shape.inside_envelope(entries, self._run) is not ABSENT:
             key = next(key for key in entries if key in ENVELOPE_KEYS)
             code = "echoed_schema" if "type" in entries or "required" in entries else "envelope"
@@ -110,31 +115,37 @@ class _Search:
             if self._wants_all or shape.keys.are_guarded or code in shape.settings.refuse:
                 return
         holder = _Holder(shape, self._as_sent(entries, path))
-        is_lost = self._lost_key_test(holder, path, outer) if shape.keys.are_guarded else None
+        is_lost = self._lost_key_test(holder, path, outer) if shape.keys.are_guarded else lambda key: False
+        hidden = {key for each in shapes for key in each.keys.hidden} - shape.declared.keys()
         for key, item in entries.items():
             place = shape.path_to(key, path)
-            if key not in shape.declared and key in holder.sent:
-                is_judged = self._wants_all or is_lost or shape.settings.refuse
-                if any(key in each.keys.hidden for each in shapes):
-                    yield Suspicion(place, "unknown_key", shape, entries, is_certain=True)
-                elif is_judged and (suspicion := shape.keys.suspicion(key, holder.sent)):
-                    yield Suspicion(place, suspicion[0], shape, suspicion[1], is_certain=bool(is_lost))
-                elif is_lost and not shape.keys.is_expected(key) and is_lost(key):
-                    yield Suspicion(place, "unknown_key", shape, entries, is_certain=True)
+            if key in hidden and key in holder.sent:
+                yield Suspicion(place, "unknown_key", shape, entries, is_certain=True)
+            elif key not in shape.declared and key in holder.sent:
+                yield from self._of_key(key, place, holder, is_lost(key) and not shape.keys.is_expected(key))
             yield from self._within(shape.child(key), item, place, holder)
+
+    def _of_key(self, key: object, path: Path, holder: _Holder, is_lost: bool) -> Iterator[Suspicion]:
+        shape, is_guarded = holder.shape, holder.shape.keys.are_guarded
+        self._lost_keys += is_lost
+        # It takes work to find what a key was meant for, and a message has room for only a few.
+        wants_code = self._lost_keys <= WORKED_HINTS if is_lost else is_guarded or shape.settings.refuse
+        if (self._wants_all or wants_code) and (suspicion := shape.keys.suspicion(key, holder.sent)):
+            yield Suspicion(path, suspicion[0], shape, suspicion[1], is_certain=is_guarded)
+        elif is_lost:
+            yield Suspicion(path, "unknown_key", shape, holder.sent, is_certain=True)
 
     def _lost_key_test(self, holder: _Holder, path: Path, outer: _Holder | None) -> Callable[[object], bool]:
         """Whether an undeclared key may have been meant for an unsent one: beside it, or by its name a level away."""
-        shape, sent = holder
-        if sent.keys() <= shape.declared.keys() or next(shape.keys.unsent(sent), None) is not None:
+        shape, sent = holder.shape, holder.sent
+        if sent.keys() <= shape.declared.keys():
+            return lambda key: False
+        if next(shape.keys.unsent(sent), None) is not None:
             return lambda key: True
-        inner = (
-            each
-            for key in shape.declared
-            if key in sent
-            for each in self._objects(shape.child(key), sent[key], (*path, key))
-        )
-        unsent = {name for each in (*filter(None, [outer]), *inner) for name in each.shape.keys.unsent(each.sent)}
+        around = [outer] if outer else []
+        for key in shape.declared.keys() & sent.keys():
+            around += self._objects(shape.child(key), sent[key], (*path, key))
+        unsent = {name for each in around for name in each.shape.keys.unsent(each.sent)}
         return lambda key: isinstance(key, str) and fold_name(key) in unsent
 
     def _objects(self, shape: Shape, value: Any, path: Path) -> Iterator[_Holder]:
@@ -157,7 +168,7 @@ class _Search:
         branches = shape.shapes_of(text, path, self._run)
         own = branches[0] if branches else shape
         own_key = next((step for step in reversed(path) if isinstance(step, str)), None)
-        neighbours = holder.neighbours_of(own_key) if holder else Neighbours(None, frozenset())
+        neighbours = Neighbours(own_key, holder.unsent if holder else frozenset())
         markup, escape = certain = find_damage(text, neighbours)
         wants_all = self._wants_all or own.settings.refuse
         if wants_all:

@@ -271,6 +271,7 @@ def build_marked_tree(schema: dict[str, Any]) -> Node:
     for node in descendants(root):
         for choice in node.choices:
             _keep_branches_apart(choice)
+            _put_models_before_maps(choice)
     return root
 
 
@@ -304,6 +305,15 @@ def _keep_branches_apart(choice: Choice) -> None:
         if tags:
             fence = new_node(conditions=(Condition(new_node(required=(tags[0],)), None, fence),))
         choice.branches[index] = new_node(all_of=(choice.branches[index], fence))
+
+
+def _put_models_before_maps(choice: Choice) -> None:
+    """In `Model | dict` pydantic builds the model wherever it can, so the map must not vouch for its stray keys."""
+    models = [each for each in choice.branches if any(node.class_id for node in conjuncts([each]))]
+    for index, branch in enumerate(choice.branches if models else ()):
+        nodes = conjuncts([branch])
+        if any("object" in (node.kinds or ()) for node in nodes) and not properties_of(nodes) and branch not in models:
+            choice.branches[index] = new_node(all_of=(branch, *(new_node(negated=each) for each in models)))
 
 
 def _constant(field: Node) -> Hashable:

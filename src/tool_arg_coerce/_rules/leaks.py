@@ -44,18 +44,22 @@ _TAB_COMMANDS = r"imes\b|heta\b|ilde\b|riangle\b|frac\{|ag\{|ext(?:bf|it|rm|tt)?
 _NEWLINE_COMMANDS = r"abla\b|otin\b|ewline\b|ewcommand\b"
 _RETURN_COMMANDS = r"ho\b|ight|angle\b|floor\b|ceil\b|ef\{"
 _ESCAPE = lazy_pattern(
-    rf"\x08(?=[A-Za-z])|\t(?={_TAB_COMMANDS})|\n(?={_NEWLINE_COMMANDS})|\r(?={_RETURN_COMMANDS})"
+    r"\x08(?=[A-Za-z]{2}(?!\x08))"  # A manual page prints a letter over itself, one at a time.
+    rf"|\t(?={_TAB_COMMANDS})|\n(?={_NEWLINE_COMMANDS})|\r(?={_RETURN_COMMANDS})"
     r"|\f(?=rac|orall|ootnote)|(?<![\r\n])\f(?=[a-z])"  # Text from a PDF starts a page, and a line, with a form feed.
     r"|(?<=\S )(?:\n(?=eq )|\t(?=o |au\b|an\b))"  # short commands, amid a line: x \neq y
 )
 # Between dollar signs even the short commands are no words. A sign that touches a name belongs to a program's variable.
 _ESCAPE_IN_FORMULA = lazy_pattern(
-    r"\$(?<![\w$]\$)(?![({])[^$\n\t;]{0,80}(\n(?=(?:eq?|u|eg)(?![a-z]))|\t(?=(?:a[nu]|op?)(?![a-z])))"
+    r"\$(?<![\w$]\$)(?![({])[^$\n\t;]{0,80}"
+    r"((?<=[$ {(])\n(?=(?:eq?|u|eg)(?![a-z]))|\t(?=(?:a[nu]|op?)(?![a-z])))"  # A wrapped line ends in no space.
     r"""[^$\n]{0,80}\$(?![\w({@*#"'/])"""
 )
 # A whole value such as C:\temp or .\test. "Q:" and "A:" start a question and an answer far more often than a path.
 _ESCAPE_IN_PATH = lazy_pattern(
-    r"(?:[C-PR-Z]:|\.\.?(?=[\t\\])|\\(?=\\))(?:\\(?:[^\t\n\r]*\\)?[^\s\\]*)?([\t\n\r])(?![A-Za-z]:)(?a:\w)[^ ]*"
+    r"(?:[C-PR-Zcd]:|\.\.?(?=[\t\\])|\\(?=\\))"
+    r"(?:\\(?:[^\t\n\r]*\\)?[^\s\\.]*(?: [A-Z(][^\s\\.]*)*)?"  # folders whose backslash was doubled
+    r"([\t\n\r])(?![A-Za-z]:)[A-Za-z](?:[^ ]*|[\w -]*[\t\n\r\\][\w -]*\.\w{1,4})"
 )
 _LONGEST_PATH = 260
 
@@ -127,10 +131,11 @@ def _ends_argument(end: re.Match[str], own_key: object, is_unsent: Callable[[str
     is_own = end["name"] == own_key != "parameter"
     if end["key"]:
         return is_own or is_unsent(end["key"])
-    if end["last"] == "invoke" and (is_own or end["name"] == "parameter"):
+    closes_a_value = is_own or end["name"] in ("parameter", "arg_value")
+    if closes_a_value and (end["last"] == "invoke" or "tool_call" in end[0]):
         return True
     value = end.string[: end.start()]
-    return bool(value.strip()) and "<" not in value
+    return (closes_a_value or end["last"] == "invoke") and bool(value.strip()) and "<" not in value
 
 
 def _own_tag_before_element(text: str, own_key: object, is_unsent: Callable[[str], bool]) -> str | None:

@@ -30,14 +30,16 @@ _PLACEHOLDER = lazy_pattern(
 )
 # The fence must be closed, since a number that was cut off looks whole.
 _FENCED_LINE = lazy_pattern(r"\s*(?P<fence>`{3,})[ \w-]*\r?\n(?P<line> *\S[^\n]*)\n\s*(?P=fence)\s*")
-_NAME_WORD = lazy_pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_NAME_WORD = lazy_pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|__|[./:]")  # or the end of a server's prefix
 # Not "create", "add" or "send": there a null has nothing to clear, and narrows nothing.
 _WRITING_VERBS = frozenset(
-    {"update", "edit", "patch", "modify", "change", "alter", "set", "unset", "reset", "put", "upsert", "replace"}
-    | {"write", "overwrite", "save", "configure", "rename", "move", "assign", "reassign", "unassign"}
-    | {"delete", "remove", "purge", "clear", "drop", "destroy", "erase", "wipe", "truncate", "prune", "cleanup"}
-    | {"cancel", "revoke", "disable", "terminate", "kill"}
+    {"update", "edit", "modify", "alter", "unset", "reset", "put", "upsert", "replace", "write", "overwrite", "save"}
+    | {"configure", "rename", "assign", "reassign", "unassign", "cancel", "revoke", "disable", "deactivate"}
+    | {"delete", "del", "remove", "rm", "unlink", "uninstall", "purge", "clear", "destroy", "erase", "wipe", "flush"}
+    | {"truncate", "prune", "cleanup", "terminate", "kill"}
 )
+_VERBS_OR_NOUNS = frozenset({"set", "change", "patch", "move", "drop", "archive", "trash", "close", "stop"})
+_READING_VERBS = frozenset({"get", "list", "search", "find", "read", "fetch", "query", "describe", "show"})
 
 
 def text_to_integer(text: str, target: Target) -> Any:
@@ -118,11 +120,13 @@ def asks_for_default(word: str | None, make_default: Callable[[], Any] | None, i
 
 
 def names_a_write(tool: str) -> bool:
-    """Whether a tool's name says that it changes or removes something. After "get" such a word is a noun."""
-    words = [word.lower() for word in _NAME_WORD.findall(tool)]
-    if "get" in words and "and" not in words and "or" not in words:
-        words = words[: words.index("get")]
-    return not _WRITING_VERBS.isdisjoint(words)
+    """Whether a tool's name says that it changes or removes something, as `set_owner` does and `get_data_set` not."""
+    is_reading = False
+    for word in map(str.lower, _NAME_WORD.findall(tool)):
+        if word in _WRITING_VERBS or (word in _VERBS_OR_NOUNS and not is_reading):
+            return True
+        is_reading = word in _READING_VERBS or (is_reading and word.isalpha() and word not in ("and", "or"))
+    return False
 
 
 def quoted_value(text: str, target: Target) -> Any:

@@ -60,16 +60,17 @@ _NEGATION = re.compile(
 # Words that hold a call back, anywhere in the prose.
 _OBJECTION = re.compile(
     r"\b(?:approv(?:e|ed|al)|confirm(?:ed|ation)?|permission|consent|authori[sz]\w+|clearance|go-ahead|sign.off"
-    r"|reject\w*|den(?:y|ied)|blocked|forbid\w*|refus\w+|declin\w+|rules? out|risky|dangerous|unsafe|sorry"
-    r"|(?:I|we) (?:won['’]t|will not|refuse))\b",
+    r"|reject\w*|den(?:y|ied)|blocked|forbid\w*|refus\w+|declin\w+|rules? out|risky|dangerous|unsafe"
+    r"|sorry,? (?:but|I)|your (?:OK|okay)|(?:I|we) (?:won['’]t|will not|refuse))\b",
     re.IGNORECASE,
 )
 # Words that put a call off or leave it to the reader, in the sentence next to it.
 _RESERVATION = re.compile(
-    r"\b(?:if|unless|until|once|when|after|before|as soon as|later|another|pending|only|otherwise|instead|rather"
+    r"\b(?:(?<!check )(?<!see )if|unless|until|once|when|after|before|as soon as|later|tomorrow"
+    r"|another|pending|only|otherwise|instead|rather"
     r"|(?<!for )(?<!how )you(?! (?:can|need|asked|requested|provided|specified|mentioned)\b)|you to|please|but I"
     r"|check with|review|a?wait\w*|hold\w*|skip\w*|ignor\w+|propos\w+|suggest\w*|told"
-    r"|your(?! (?:request|question|query)\b)|(?:this|it) (?:by|past)|against|draft)\b",
+    r"|(?:this|it) (?:by|past)|against|draft)\b",
     re.IGNORECASE,
 )
 _READING_VERBS = "get fetch retrieve find look check search query list read see calculate compute convert return"
@@ -84,13 +85,14 @@ _INTENT = re.compile(
     r"|\A\W*(?:I(?:['’]m| am) |now )?(\w+ing)(?: it| that| the \w+)?(?: up)?(?: now)?\W*\Z",
     re.IGNORECASE,
 )
-# A sentence that ends with a colon announces a call if it speaks of one. These words also show that it is in English,
-# in which alone we can tell a refusal.
-_SPEAKS_OF_A_CALL = re.compile(
-    r"\b(?:(?:the|a|my|this|these|following)(?: [\w`-]+){0,3} (?:calls?|functions?|tools?|invocations?|JSON|answer)"
-    r"|here(?:['’]s| is| are| it is)|the following|as follows|that is:|how (?:to|you) )"
-    r"|\A\W*(?:(?:function|tool) calls?|(?:final )?answer|response|output)\W*\Z"
-    r"|(?:\A|, |you can )(?:just |simply )?(?:use|call|run|make)(?: th|:)",
+# The forms in which a sentence that ends with a colon announces a call.
+_A_CALL = r"\b(?:calls?|functions?|tools?|invocations?|JSON|answer|response)\b"
+_POINTER = re.compile(
+    rf"\bhere(?:['’]s| is| are)\b.*{_A_CALL}|here it is:|that is:|\bhow (?:to|you) "
+    rf"|{_A_CALL}.* (?:is|are|(?:would|will|should) be)(?: as follows)?:"
+    r"|(?:\A|, |you (?:can|need to) )(?:just |simply )?(?:use|call|run|make|invoke)(?: th|:)"
+    rf"|{_WE_WILL} (?:{_READING_VERBS.replace(' ', '|')})\b"
+    r"|\A\W*(?:(?:function|tool) calls?|the calls?|(?:final )?answer|response|output)\W*\Z",
     re.IGNORECASE,
 )
 # These do so only as the whole lead-in.
@@ -98,7 +100,8 @@ _ASSENT = re.compile(r"\W*(?:(?:one|just a) moment|sure|certainly|ok(?:ay)?|so)\
 # All that may follow calls: one plain clause on what they look up, and a courtesy. Anything more could take them back.
 _EXPLANATION = re.compile(
     r"done\.?|(?:this|these|the)(?: above)?(?: function| tool)?(?: calls?)?(?: will)?"
-    rf" (?:{_READING_VERBS.replace(' ', '|')})(?:e?s)? (?:[^.,;:!?\n—]|[.,](?=\w)|,(?= (?-i:[A-Z0-9])))+\.?",
+    rf" (?:{_READING_VERBS.replace(' ', '|')})(?:e?s)? "
+    r"(?!.*\b(?:so|but|I|errors?)\b)(?:[^.,;:!?\n—]|[.,](?=\w)|,(?= (?-i:[A-Z0-9])))+\.?",
     re.IGNORECASE,
 )
 _COURTESY = re.compile(
@@ -269,7 +272,7 @@ def _announces(group: list[Passage]) -> bool:
         return not (_OBJECTION.search(paragraph) or _RESERVATION.search(paragraph, in_use.start()))
     if _OBJECTION.search(lead_in) or _has_doubt(sentence if sentence.endswith(":") else paragraph):
         return False
-    if sentence.endswith(":") and _SPEAKS_OF_A_CALL.search(sentence.lstrip("*_# ")):
+    if sentence.endswith(":") and _POINTER.search(sentence.lstrip("*_# ")):
         return True
     verbs = {_stem(word) for text in (_READING_VERBS, _CALLING_VERBS, *names) for word in words_of(text)}
     return any(_stem(intent[1] or intent[2]) in verbs for intent in _INTENT.finditer(sentence))
@@ -285,7 +288,7 @@ def _has_doubt(prose: str) -> bool:
 
 
 def _explains(prose: str) -> bool:
-    if prose.startswith("Thought:"):  # NexusRaven gives its reasons after each call.
+    if prose.startswith("Thought: The function call"):  # NexusRaven gives its reasons after each call.
         return not (_OBJECTION.search(prose) or _NEGATION.search(prose))
     if len(prose) > _WINDOW:
         return False

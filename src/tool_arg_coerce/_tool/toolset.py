@@ -6,10 +6,10 @@ from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
-from .._base.display import Path, fold_name, nearest, path_key, show
+from .._base.display import Path, nearest, path_key, show
 from .._base.limits import TooDeep
 from .._base.log import logger
-from .._base.spelling import near_misses, nearly_names_tool
+from .._base.spelling import has_at_most_a_typo, near_misses, nearly_names_tool
 from .._base.values import ABSENT
 from .._engine.cache import MAX_ENTRIES, snapshot
 from .._options import (
@@ -207,8 +207,8 @@ class ToolSet(Generic[AnyTool]):
             elif sources and (close := _fields_like(each.text, sources, written)):
                 is_misplaced = each.option != "fields" and len(each.paths[-1]) == 1 and "." in close
                 misses[each] = f"{each.unknown}; did you mean {show(close)}{', in the option fields' * is_misplaced}?"
-            elif each.option == "strict" and fold_name(each.text) == fold_name(tool):
-                misses[each] = f"{each.unknown}; that is a tool, so give strict=True in its own options."
+            elif each.option == "strict" and _names_tool(str(each.paths[0][0]), tool):
+                misses[each] = f"{each.unknown}; for the tool {show(tool)}, give strict in its own options."
         return misses
 
     def _first_unmatched(self, misses: _Misses) -> str | None:
@@ -244,6 +244,11 @@ def _names_in(options: Layer, place: Path = ()) -> Iterator[_Name]:
     for path, each in field_options(options):
         yield named("fields", path)
         yield from _names_in(each, place + path)
+
+
+def _names_tool(written: str, tool: str) -> bool:
+    """Whether a parameter's name is rather a tool's, alone or as in `wipe.confirm`."""
+    return has_at_most_a_typo(written, tool) or has_at_most_a_typo(written.rpartition(".")[0], tool)
 
 
 def _declares(sources: Sources, path: Path) -> bool:

@@ -116,6 +116,11 @@ class Shape:
     def allows(self, rule: str, run: Run) -> bool:
         return rule in self.settings.rules and (not self.strict or run.ignores_strictness)
 
+    def hides(self, value: Any) -> bool:
+        """Whether a value must not be shown: it is secret, or is text that may have swallowed a secret argument."""
+        names = self.plan.secret_names
+        return self.secret or (bool(names) and isinstance(value, str) and any(name in value for name in names))
+
     def is_asked_for(self, rule: str) -> bool:
         return rule in self.settings.asked_rules
 

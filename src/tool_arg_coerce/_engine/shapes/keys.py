@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ..._base.display import Path, fold_name, is_like_a_name, nearest, show
 from ..._base.lazy import lazy, lazy_pattern
 from ..._base.limits import MAX_DEPTH
-from ..._base.values import ABSENT
+from ..._base.values import ABSENT, are_same
 from ..._rules import envelopes
 from ..._rules.leaks import markup_in_key
 from ..._schema.nodes import Node
@@ -42,15 +42,21 @@ class Keys:
         }
         is_call = place.position == "arguments"
         guards = self._settings.guards_keys and not (is_call and shape.plan.blueprint.passes_keys_on)
-        # The result of a call keeps the undeclared keys at its top, unless a framework builds it. But only by trying
-        # a class without a key can we tell whether its before-validator reads it.
-        is_result = is_call and not shape.plan.is_hosted and not (guards and place.validated)
-        has_discriminator = any(node.shows_all_keys for node in shape.nodes)
+        is_result = is_call and not shape.plan.is_hosted  # and so keeps its undeclared keys
+        # A discriminator function may read any key, but hardly one that is a slip for a field.
+        self._has_discriminator = any(node.shows_all_keys for node in shape.nodes)
+
         # Whether pydantic builds this object, and would lose undeclared keys in silence.
-        self.are_ignored = bool(own_fields) and place.loses_keys and not (is_result or has_discriminator)
-        self.refuses_ignored = self.are_ignored and guards
-        # Whether the schema lists properties and says nothing of other keys, so that the tool is unlikely to read one.
-        may_be_read = place.validated or has_discriminator or any(map(_takes_other_keys, shape.nodes))
+        self.are_ignored = bool(own_fields) and place.loses_keys
+        if guards:
+            # Only a trial without a key shows whether a before-validator reads it, so the result cannot just keep it.
+            self.are_ignored &= place.validated or not is_result
+        else:
+            self.are_ignored &= not (is_result or self._has_discriminator)
+        self.refuses_ignored = guards and self.are_ignored and not self._has_discriminator
+
+        # Whether a tool's schema lists properties and says nothing of other keys, so that the tool will not read one.
+        may_be_read = place.validated or any(map(_takes_other_keys, shape.nodes))
         is_record = bool(shape.declared) and not (may_be_read or self.are_ignored)
         self.are_guarded = guards and is_record and shape.plan.purpose != "value"
         # Whether undeclared keys cannot reach the tool although the schema takes them.
@@ -93,6 +99,8 @@ class Keys:
         if self.is_extra(key, "drop"):
             suspicion = self._settings.refuse and self.suspicion(key, entries)
             return not suspicion or suspicion[0] not in self._settings.refuse
+        if self._has_discriminator:
+            return False
         return self._is_ignored(key) and not self.is_extra(key, "forbid") and not self.is_misnamed(key, entries)
 
     def is_misnamed(self, key: Any, entries: Mapping[str, Any]) -> bool:
@@ -102,7 +110,9 @@ class Keys:
         if self.refuses_ignored and not self._shape.spec.place.validated:
             return True
         # With no other key, a filter would be left to match everything.
-        is_all_lost = entries.keys().isdisjoint(self._field_keys) and not self._shape.is_top
+        is_all_lost = entries.keys().isdisjoint(self._field_keys) and not (
+            self._shape.is_top or self._has_discriminator
+        )
         if is_all_lost and (self._shape.strict or envelopes.has_fields(entries[key], self._shape.knows)):
             return True
         return self.suspicion(key, entries) is not None
@@ -182,7 +192,10 @@ class Keys:
             return "markup", "(not shown)" if shape.spec.place.secret else show(markup)
         if steps := self._steps_of(key):
             return "flattened_key", show(steps[0])
-        meant = self._meant_by(key, entries)
+        # A second spelling of a field that was sent, with another value: `"dry_run": null, "dryRun": true`.
+        twin = next((each for each in self._fields.get(fold_name(key), ()) if each in entries), None)
+        is_at_odds = self.are_guarded and twin is not None and not are_same(entries[twin], entries.get(key))
+        meant = twin if is_at_odds else self._meant_by(key, entries)
         return ("near_key", show(meant)) if meant else None
 
     def _meant_by(self, key: str, entries: Mapping[str, Any]) -> str | None:

@@ -86,7 +86,7 @@ class Single(Shape):
             if converted is ABSENT:
                 continue
             records = run.records
-            records.append(Coercion(path, rule.name, value, converted, self.secret))
+            records.append(Coercion(path, rule.name, value, converted, self.hides(value)))
             if not (rule.onward or self._has_users_rule):
                 return converted
             count = len(records) - 1

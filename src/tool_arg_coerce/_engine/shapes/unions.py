@@ -208,6 +208,7 @@ class Union(Shape):
         If every branch rejects a scalar, or the same tag, that is one fault which lists all that is allowed. Otherwise
         a branch whose tag was sent comes first, then the one with the fewest unknown keys, then with the fewest faults.
         """
+        candidates = [each for each in candidates if each[0].detail is not wording.NOT_EXCLUDED] or candidates
         if len(candidates) == 1:
             return candidates[0]
         if all(each[0].path == path and kind_of(each[0].value) not in CONTAINER_KINDS for each in candidates):
