@@ -8,7 +8,7 @@ import pytest
 from pydantic import BaseModel, BeforeValidator, SecretStr
 
 from tests.support import array, obj, problems, refusal, replay, same
-from tool_arg_coerce import ABSENT, Coercer, CoercionStats, Rule, coerce_args, coerce_value, coerced
+from tool_arg_coerce import ABSENT, Coercer, CoercionStats, Rule, ToolError, coerce_args, coerce_value, coerced
 
 
 def without_px(text):
@@ -169,3 +169,14 @@ def test_a_rule_is_tried_on_what_a_spelled_rule_made():
     clamp = Rule("clamp", lambda number: min(number, 100), reads=int, gives=int)
     result = coerce_value("500", SMALL, rules={clamp: True})
     assert (result.value, [each.rule for each in result.coercions]) == (100, ["text_to_integer", "clamp"])
+
+
+def test_the_text_of_a_rules_crash_goes_to_the_logger_and_not_to_the_model(caplog):
+    def look_up(text):
+        raise ToolError("No such size.") if text == "huge" else ConnectionError("hunter2")
+
+    rules = {Rule("sizes", look_up, reads=str, gives=int): True}
+    assert "No such size." in refusal(coerce_args, {"n": "huge"}, {"n": int}, rules=rules).feedback()
+    feedback = refusal(coerce_args, {"n": "big"}, {"n": int}, rules=rules).feedback()
+    assert "ConnectionError" in feedback and "hunter2" not in feedback
+    assert "hunter2" in caplog.text

@@ -86,7 +86,10 @@ if sys.version_info >= (3, 11):
 @pytest.mark.parametrize("kind", FAILURES)
 def test_the_model_hears_only_the_class_and_the_log_has_the_rest(runs, kind, caplog):
     for run in runs(FAILURES[kind]):
-        assert [each.message["content"] for each in run.outcomes] == [f"The call to query failed with {kind}."] * 2
+        error = run.outcomes[0].error
+        assert kind in (type(error).__name__, type(error.__cause__).__name__)
+        told = f"The call to query failed with {type(error).__name__}."
+        assert [each.message["content"] for each in run.outcomes] == [told] * 2
         assert "hunter2" not in str(run.messages)
         assert not any(each.refused or each.ok for each in run.outcomes)
     assert "hunter2" in caplog.text and {record.levelno for record in caplog.records} == {logging.ERROR}

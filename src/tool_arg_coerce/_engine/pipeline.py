@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 from pydantic_core import CoreSchema, core_schema
 
 from .._base import wording
-from .._base.errors import CoercionError
+from .._base.errors import CoercionError, ToolError
 from .._base.lazy import lazy
 from .._base.limits import DEPTH_LIMIT, MAX_TEXT_LENGTH, TEXT_LIMIT, TooDeep
 from .._base.records import CoercionWarning, Problem, Verdict
@@ -83,6 +83,10 @@ class Pipeline:
             run.problems = [wording.too_large((), DEPTH_LIMIT)]
         except RuleFailed as failed:
             cause = None if failed.fault.shape.secret else failed.fault.detail
+            if not isinstance(error := failed.fault.detail, ValueError | ToolError):
+                from .._base.log import logger
+
+                logger.error("A Rule raised %s, so the call is refused", type(error).__name__, exc_info=cause)
             return Verdict(run.value, (), [rule_failure(failed.fault)], cause=cause)
         return Verdict(run.value, run.records, run.problems)
 

@@ -129,7 +129,10 @@ class EachField:
             if name in built:
                 earlier[name] = built[name]
             elif make_default:
-                earlier[name] = make_default(earlier)
+                try:
+                    earlier[name] = make_default(earlier)
+                except CoercionError as error:  # It quotes the program's values, and must not pass for a refusal.
+                    raise RuntimeError(f"The default of {name} could not be made") from error
                 if is_passed:
                     built[name] = earlier[name]
         return built

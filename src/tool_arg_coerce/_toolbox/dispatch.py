@@ -3,7 +3,6 @@
 import copy
 import dataclasses
 import itertools
-import traceback
 from collections import deque
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
@@ -52,12 +51,11 @@ class Dispatch:
         refusal = failure = None
         try:
             self._build()
-        except Exception as error:
-            if isinstance(error, CoercionError) and not _came_through_the_tool(error):
-                refusal = CoercionError(error.problems, self.name)
-                refusal.__cause__ = error.__cause__
-            else:  # from the tool's own code, such as a default's factory
-                failure = error
+        except CoercionError as error:
+            refusal = CoercionError(error.problems, self.name)
+            refusal.__cause__ = error.__cause__
+        except Exception as error:  # from the tool's own code, such as a default's factory
+            failure = error
         reporter = self.tool.reporter if self.tool else Reporter(self._tools.options)
         reporter.report(self.name, self.verdict.records, refusal.problems if refusal else ())
         if refusal:
@@ -227,12 +225,6 @@ class CheckedCall:
 
     def __repr__(self) -> str:
         return f"<CheckedCall to {self.tool}{', refused' * self.refused}>"
-
-
-def _came_through_the_tool(error: CoercionError) -> bool:
-    """True if a default's factory let the error out. It then quotes the program's values, and not the model's."""
-    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__))
-    return any(module.partition(".")[0] != "tool_arg_coerce" for module in modules)
 
 
 def _frozen(value: Any) -> Hashable:
