@@ -73,9 +73,8 @@ def _replay(call: ToolCall | ParseError, tools: ToolSet[Tool], keeps_arguments: 
     verdict = tool.check(call.arguments)
     refused = {(problem.path, problem.code) for problem in verdict.problems}
     warnings = [each for each in tool.warnings(verdict.value) if (each.path, each.code) not in refused]
-    arguments = without_secrets(verdict.value, tool.top.nodes) if keeps_arguments and not refused else None
-    event = CallEvent(tool.name, tuple(verdict.records), tuple(verdict.problems), {})  # It drops the secrets.
-    return Replayed(tool.name, call.id, arguments, event.coercions, event.problems, warnings)
+    arguments = without_secrets(verdict.value, tool) if keeps_arguments and not refused else None
+    return Replayed(tool.name, call.id, arguments, verdict.records, verdict.problems, warnings)
 
 
 def run(flags: argparse.Namespace, options: Options) -> int:
@@ -100,6 +99,7 @@ def run(flags: argparse.Namespace, options: Options) -> int:
             without_calls += not replayed
             for call in replayed:
                 event = CallEvent(call.tool, tuple(call.coercions), tuple(call.problems), {})
+                call = call._replace(coercions=event.coercions, problems=event.problems)  # An event has no secrets.
                 tally.add(call.tool, 0, *reasons_of(event))
                 warned += bool(call.warnings)
                 warnings.update({warning.code for warning in call.warnings})

@@ -5,21 +5,18 @@ from typing import Any
 
 from .._base.display import SECRET, is_like_a_name
 from .._base.values import kind_of
-from .._schema.nodes import Node, descendants, nodes_below, properties_of, reachable
+from .._schema.nodes import Node, nodes_below, reachable
+from .._tool.tool import Tool
 
 _TELLING_NOTHING = ("null", "boolean", "nonfinite")
 
 
-def without_secrets(arguments: Any, nodes: list[Node]) -> Any:
-    """`nodes` are all the schemas that may describe the arguments. What is secret in one of them is replaced."""
-    if not _hold_secret(nodes):
-        return arguments
-    fields = properties_of(descendants(*nodes))
-    names = {key for key, child in fields if any(each.secret for each in reachable([child], Node.in_place))}
-    return _replaced(arguments, nodes, names)
+def without_secrets(arguments: Any, tool: Tool) -> Any:
+    """What is secret in any schema that may describe it is replaced."""
+    return _replaced(arguments, tool.top.nodes, tool.secret_names) if _hold_secret(tool.top.nodes) else arguments
 
 
-def _replaced(value: Any, nodes: list[Node], secret_names: set[str]) -> Any:
+def _replaced(value: Any, nodes: list[Node], secret_names: frozenset[str]) -> Any:
     if value is None:
         return None
     is_holder = _hold_secret(nodes)

@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 from pydantic_core import CoreSchema, core_schema
 
 from .._base import wording
-from .._base.errors import CoercionError, ToolError
+from .._base.errors import CoercionError
 from .._base.lazy import lazy
 from .._base.limits import DEPTH_LIMIT, MAX_TEXT_LENGTH, TEXT_LIMIT, TooDeep
 from .._base.records import CoercionWarning, Problem, Verdict
@@ -75,19 +75,13 @@ class Pipeline:
             if self._has_validators:
                 from .before_validators import check_with_validators
 
-                return _refusing_unread_keys(
-                    check_with_validators(run, self.plan, self._judge, self.build, for_host), run
-                )
+                verdict = check_with_validators(run, self.plan, self._judge, self.build, for_host)
+                return _refusing_unread_keys(verdict, run) if run.unread_keys else verdict
             self._judge(run)
         except (TooDeep, RecursionError):
             run.problems = [wording.too_large((), DEPTH_LIMIT)]
         except RuleFailed as failed:
-            cause = None if failed.fault.shape.secret else failed.fault.detail
-            if not isinstance(error := failed.fault.detail, ValueError | ToolError):
-                from .._base.log import logger
-
-                logger.error("A Rule raised %s, so the call is refused", type(error).__name__, exc_info=cause)
-            return Verdict(run.value, (), [rule_failure(failed.fault)], cause=cause)
+            return rule_failure(run.value, failed.fault)
         return Verdict(run.value, run.records, run.problems)
 
     def build(self, verdict: Verdict) -> Any:

@@ -8,7 +8,7 @@ from .._base import wording
 from .._base.display import is_named
 from .._base.errors import ToolError
 from .._base.limits import MAX_PROBLEMS, NUMBER_LIMIT, PROBLEM_LIMIT
-from .._base.records import Problem
+from .._base.records import Problem, Verdict
 from .._base.spelling import suggestions
 from .._base.values import ABSENT, CONTAINER_KINDS, NUMBER_KINDS, is_whole_float, kind_of
 from .._base.wording.warnings import refusal, swallowed_key
@@ -109,8 +109,9 @@ def _value_problem(fault: Fault, expected: str, schema_hint: str, tool: str | No
                 decode_container(without_fence(value) if shape.is_whole_reply else value)
             except ReadError as error:
                 return wording.unreadable(path, expected, error.code, error.reason, error.position)
-    hint = _worked_hint(fault, tool) if thorough and not shape.hides(value) else None
-    received = wording.describe_value(value, shape.hides(value))
+    is_hidden = shape.hides(value)
+    hint = _worked_hint(fault, tool) if thorough and not is_hidden else None
+    received = wording.describe_value(value, is_hidden)
     return Problem(path, code, expected, received, hint or schema_hint)
 
 
@@ -188,11 +189,17 @@ def _list_readings(shape: Shape, text: str) -> list[Any]:
     return [typed([text]) or typed([as_one_number(text)]) or [text], typed(pieces) or pieces]
 
 
-def rule_failure(fault: Fault) -> Problem:
+def rule_failure(value: Any, fault: Fault) -> Verdict:
     """A refusal by a user's rule, in the words of its error if those are meant for the model and quote no secret."""
     error, secret = fault.detail, fault.shape.secret
-    reason = str(error) if isinstance(error, ValueError | ToolError) else f"It caused a {type(error).__name__}"
-    problem = wording.rejected(
-        fault.path, wording.describe_value(fault.value, secret), wording.REJECTED_SECRET if secret else reason
-    )
-    return problem._replace(expected=fault.shape.describe())
+    cause = None if secret else error
+    if isinstance(error, ValueError | ToolError):
+        reason = str(error)
+    else:
+        from .._base.log import logger
+
+        logger.error("A Rule raised %s, so the call is refused", type(error).__name__, exc_info=cause)
+        reason = f"It caused a {type(error).__name__}"
+    received = wording.describe_value(fault.value, secret)
+    problem = wording.rejected(fault.path, received, wording.REJECTED_SECRET if secret else reason)
+    return Verdict(value, (), [problem._replace(expected=fault.shape.describe())], cause=cause)

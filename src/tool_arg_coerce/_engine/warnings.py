@@ -14,7 +14,7 @@ from .._base.values import ABSENT, kind_of
 from .._base.wording import warnings as warning_wording
 from .._rules.envelopes import ENVELOPE_KEYS
 from .._rules.formats import FORMATS
-from .._rules.leaks import accidental_escape, markup_in_text
+from .._rules.leaks import any_backspace, markup_in_text
 from .damage import Neighbours, find_damage, is_plain
 from .problems import WORKED_HINTS, key_problem
 from .shapes.arguments import Arguments
@@ -173,7 +173,7 @@ class _Search:
         wants_all = self._wants_all or own.settings.refuse
         if wants_all:
             markup = markup or markup_in_text(text, own_key, (neighbours.unsent or ()).__contains__)
-            escape = escape or accidental_escape(text)
+            escape = escape or any_backspace(text)
         signs = {"markup": markup and show(markup), "escape": escape and printable(escape)}
         for (code, sign), is_certain in zip(signs.items(), map(bool, certain), strict=True):
             if sign:

@@ -161,7 +161,12 @@ def accidental_escape(text: str) -> str | None:
     """The control character that was probably written as a backslash and a letter, as in \\frac or C:\\temp."""
     if text.isprintable():
         return None
-    return escape_in_text(text) or escape_in_formula(text) or escape_in_path(text) or ("\b" if "\b" in text else None)
+    return escape_in_text(text) or escape_in_formula(text) or escape_in_path(text) or any_backspace(text)
+
+
+def any_backspace(text: str) -> str | None:
+    """All that the wider test adds to the certain signs of an escape."""
+    return "\b" if "\b" in text else None
 
 
 def escape_in_text(text: str) -> str | None:

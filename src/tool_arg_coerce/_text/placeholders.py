@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from .._base.display import Path
 from .._base.values import UntypedText
-
-Path = tuple[str | int, ...]
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")  # of a name in any case: file_path, filePath, FILE-PATH
 _NAME = r"[^\W\d]\w*(?:(?:\??\.|::)\w+)*"

@@ -115,22 +115,26 @@ class Sources:
             # A pydantic class has validators and settings that its signature does not show.
             own_types = Source(model) if (model := pydantic_class(function)) else self.signature
             self.types = None if own_types is self.schema else own_types
-        self._all = [each for each in (self.schema, self.types, self.signature) if each]
-        self._keys: list[Key] = [*dict.fromkeys(key for each in self._all for key in each.keys), None]
+        self.all = [each for each in (self.schema, self.types, self.signature) if each]
+        self._keys: list[Key] = [*dict.fromkeys(key for each in self.all for key in each.keys), None]
 
     def has(self, path: Path) -> bool:
-        return any(each.location.has(path) for each in self._all)
+        return any(each.location.has(path) for each in self.all)
+
+    def declares(self, path: Path) -> bool:
+        """`has`, but not by way of `**kwargs`, which takes any name and so does not show that one is spelt right."""
+        return self.has(path) and any(each.knows(path[0]) or path[0] in each.blueprint.aliases for each in self.all)
 
     def check_names(self, options: Mapping[str, Any]) -> None:
         """Raises ValueError if the options name a field that no source has, or rename a key to no avail."""
         check_names(options, self.has, self.schema.location.paths())
-        self.schema.location._replace(aliases=self._all[-1].blueprint.aliases).check_renames(options)
+        self.schema.location._replace(aliases=self.all[-1].blueprint.aliases).check_renames(options)
 
     def has_strict_types(self) -> bool:
-        return any(each.keys_with("strict", self._keys) for each in self._all)
+        return any(each.keys_with("strict", self._keys) for each in self.all)
 
     def secrets(self) -> set[Key]:
-        secrets = set[Key]().union(*(each.keys_with("secret", self._keys) for each in self._all))
+        secrets = set[Key]().union(*(each.keys_with("secret", self._keys) for each in self.all))
         return self._with_aliases(secrets) | self._renamed() if secrets else secrets
 
     def strict_names(self, named: Collection[str], skips_signature: bool) -> frozenset[str]:
@@ -171,7 +175,7 @@ class Sources:
         return None
 
     def _with_aliases(self, keys: set[Key]) -> set[Key]:
-        groups = ({name, *aliases} for each in self._all for name, aliases in each.blueprint.aliases.items())
+        groups = ({name, *aliases} for each in self.all for name, aliases in each.blueprint.aliases.items())
         return keys.union(*(group for group in groups if not group.isdisjoint(keys)))
 
     def _renamed(self) -> set[Key]:

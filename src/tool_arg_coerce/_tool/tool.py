@@ -179,6 +179,11 @@ class Tool:
         return self._pipeline.blueprint.hidden
 
     @property
+    def secret_names(self) -> frozenset[str]:
+        """The keys that are secret anywhere in a call."""
+        return self._pipeline.plan.secret_names
+
+    @property
     def reads_info(self) -> bool:
         """For a function, whether one of its validators may read the earlier arguments."""
         return getattr(self._pipeline.blueprint.build, "reads_info", False)

@@ -25,7 +25,7 @@ from .._options import (
 from .._providers import portable_name
 from .hosted import HostedTool
 from .runnable import RunnableTool
-from .sources import Host, Source, Sources
+from .sources import Host, Sources
 from .tool import NO_OPTIONS, Layer, Tool
 
 PerTool = Mapping[str, Options] | None
@@ -193,7 +193,7 @@ class ToolSet(Generic[AnyTool]):
 
     def _match(self, sources: Sources) -> None:
         for each in self._names:
-            if each in self._unmatched and any(_declares(sources, path) for path in each.paths):
+            if each in self._unmatched and any(map(sources.declares, each.paths)):
                 self._unmatched.discard(each)
 
     def _near_misses(self, tool: str, sources: Sources | None) -> _Misses:
@@ -251,20 +251,9 @@ def _names_tool(written: str, tool: str) -> bool:
     return has_at_most_a_typo(written, tool) or has_at_most_a_typo(written.rpartition(".")[0], tool)
 
 
-def _declares(sources: Sources, path: Path) -> bool:
-    """A tool with `**kwargs` takes any name, and so does not show that one is spelt right."""
-    return sources.has(path) and any(
-        each.knows(path[0]) or path[0] in each.blueprint.aliases for each in _each(sources)
-    )
-
-
-def _each(sources: Sources) -> Iterator[Source]:
-    return filter(None, (sources.schema, sources.types, sources.signature))
-
-
 def _fields_like(text: str, sources: Sources, written: Collection[str]) -> str | None:
     """The field that `text` is a slip for, or that it names without the path to it."""
-    known = {name for each in _each(sources) for name in (*each.location.paths(), *each.blueprint.aliases)}
+    known = {name for each in sources.all for name in (*each.location.paths(), *each.blueprint.aliases)}
     others = sorted(name for name in known.difference(written) if not name.endswith("[]"))
     close = near_misses(text, others) or [name for name in others if name.endswith(f".{text}")]
     return next(iter(nearest(text, close) or close), None)

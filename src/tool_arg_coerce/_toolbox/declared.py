@@ -129,8 +129,7 @@ class DeclaredTool(RunnableTool):
     def _sendable(self) -> set[str]:
         """Every name and alias of the parameters that a model can send."""
         shown = set(self.parameters)
-        sources = filter(None, (self._sources.schema, self._sources.types, self._sources.signature))
-        groups = ({name, *keys} for each in sources for name, keys in each.blueprint.aliases.items() if keys)
+        groups = ({name, *keys} for each in self._sources.all for name, keys in each.blueprint.aliases.items() if keys)
         names = shown.union(*(group for group in groups if not group.isdisjoint(shown)))
         return names - self._from_context.keys()
 
