@@ -10,11 +10,23 @@ from typing import Annotated, NamedTuple
 
 import pytest
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, StrictBool, model_validator
+from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypedDict
 
 from tests.integrations.drivers import SETUPS
 from tests.support import obj, to_cents
-from tool_arg_coerce import Coercer, CoercionError, JsonlLog, Rule, Toolbox, coerce_args, coerced, parse_tool_calls
+from tool_arg_coerce import (
+    Coerce,
+    Coercer,
+    CoercionError,
+    JsonlLog,
+    Rule,
+    SchemaError,
+    Toolbox,
+    coerce_args,
+    coerced,
+    parse_tool_calls,
+)
 
 
 def as_method(function, name):
@@ -199,6 +211,11 @@ class Scope(BaseModel):
     force: StrictBool = False
 
 
+# A schema of the program's own converts by itself. What that means for a function's types is tested further down.
+BY_TYPES = pytest.mark.parametrize("entry_point", [each for each in ENTRY_POINTS if each != "Toolbox with a schema"])
+
+
+@BY_TYPES
 def test_a_strict_type_is_strict_at_any_depth_and_its_neighbours_are_not(send):
     def purge(scope: Scope, note: str = ""): ...
 
@@ -223,6 +240,7 @@ class Page(BaseModel):
 Owner = Annotated[str, Field(validation_alias=AliasChoices("owner", "user"))]
 
 
+@BY_TYPES
 @pytest.mark.parametrize("extra", ["allow", "drop"])
 def test_every_alias_is_accepted(send, extra):
     def find(page: Page, owner: Owner = "nobody"): ...
@@ -232,6 +250,7 @@ def test_every_alias_is_accepted(send, extra):
     assert send(find, {"user": 7, "page": {}}, own={"strict": {"owner"}}).refused == ["user"]
 
 
+@BY_TYPES
 def test_a_before_validator_gets_the_value_as_sent(send):
     def pay(cents: Annotated[int, BeforeValidator(to_cents)], note: str = ""): ...
 
@@ -312,6 +331,7 @@ class Migrated(BaseModel):
         return {**sent, "older_than_days": sent["age"]} if isinstance(sent, dict) and "age" in sent else sent
 
 
+@BY_TYPES
 @pytest.mark.parametrize("kind", [KINDS["function"]])
 def test_no_nested_key_is_lost_in_silence(send):
     def purge(entries: Entries, note: str = ""): ...
@@ -356,18 +376,75 @@ class TestAFunctionBesideASchema:
         assert toolbox(find, {"query": "a"}, {"defaults": {"limit": 3}}, obj(query="string")) == "1"
 
     def test_each_keeps_the_others_secrets(self):
-        def log_in(password: SecretStr, pin: int): ...
+        def log_in(password: SecretStr, pin: Annotated[str, Field(max_length=4)]): ...
 
         schema = obj(password={"type": "string", "minLength": 20}, pin={"type": "string", "writeOnly": True})
         for sent in ({"password": "hunter2", "pin": "1"}, {"password": "x" * 20, "pin": "hunter2"}):
             reply = toolbox(log_in, sent, {}, schema)
             assert "was not run" in reply and "hunter2" not in reply
 
-    def test_the_schema_still_holds_for_a_value_that_the_types_see_first(self):
-        def pay(amount: Annotated[int, BeforeValidator(lambda sent: sent)], count: Annotated[int, Field(strict=True)]):
-            return amount
+    def test_a_parameter_with_a_strict_part_is_strict_and_its_limits_hold(self):
+        def purge(scope: Scope, count: int):
+            return count
 
-        schema = obj(amount={"type": "integer", "maximum": 5}, count={"type": "integer", "maximum": 5})
-        assert toolbox(pay, {"amount": "5", "count": 5}, {}, schema) == "5"
-        for sent in ({"amount": "500", "count": 1}, {"amount": 1, "count": 500}):
-            assert "at most 5" in toolbox(pay, sent, {}, schema)
+        schema = obj(scope=obj(depth={"type": "integer", "maximum": 5}, force="boolean"), count="integer")
+        assert toolbox(purge, {"scope": {"force": True}, "count": "5"}, {}, schema) == "5"
+        assert "Send true, without quotes." in toolbox(purge, {"scope": {"force": "true"}, "count": 5}, {}, schema)
+        assert "at most 5" in toolbox(purge, {"scope": {"depth": 500}, "count": 5}, {}, schema)
+
+    def test_strict_keywords_stay_strict_under_a_map(self):
+        def set_flags(**flags: StrictBool): ...
+
+        schema = {"type": "object", "additionalProperties": {"type": "boolean"}}
+        assert "Send true, without quotes." in toolbox(set_flags, {"live": "true"}, {}, schema)
+
+    @pytest.mark.parametrize("extra", [{}, {"extra": "allow"}, {"refuse": False}])
+    def test_another_alias_does_not_get_round_a_limit(self, extra):
+        def find(page: Page, owner: Owner = "nobody"):
+            return page.size, owner
+
+        schema = obj(page=obj(size={"type": "integer", "maximum": 50}), owner={"enum": ["ann"]})
+        assert toolbox(find, {"page": {"size": "20"}, "owner": "ann"}, extra, schema) == '[20, "ann"]'
+        for sent in ({"page": {"perPage": 5000}}, {"page": {}, "user": "root"}):
+            assert "was not run" in toolbox(find, sent, extra, schema)
+
+    def test_the_types_convert_nothing_that_the_schema_has_passed(self):
+        def take(n: int):
+            return n
+
+        schema = obj(n={"type": ["integer", "string"], "maximum": 10})
+        assert "Send 500, without quotes." in toolbox(take, {"n": "500"}, {}, schema)
+        assert "at most 10" in toolbox(take, {"n": 500}, {}, schema)
+
+    def test_a_limit_holds_inside_an_envelope(self):
+        def find(order: Order):
+            return order.amount
+
+        schema = obj(["order"], order=obj(amount={"type": "integer", "maximum": 100}))
+        assert toolbox(find, {"order": {"amount": "50"}}, {}, schema) == "50"
+        assert "at most 100" in toolbox(find, {"order": {"order": {"amount": 5000}}}, {}, schema)
+
+    def test_a_class_loses_no_value_and_shows_no_hidden_field_by_its_alias(self):
+        class Query(BaseModel):
+            limit: int = 10
+            user: SkipJsonSchema[str] = Field("anon", alias="userId")
+
+        schema = obj(limit={"type": "integer", "maximum": 100})
+        assert json.loads(toolbox(Query, {"arguments": {"limit": 50}}, {}, schema))["limit"] == 50
+        for options in ({}, {"refuse": False}, {"extra": "allow"}):
+            assert "was not run" in toolbox(Query, {"limit": 1, "userId": "root"}, options, schema)
+
+    @pytest.mark.parametrize(
+        ("annotation", "options", "advice"),
+        [
+            (Annotated[int, BeforeValidator(to_cents)], {}, "Leave out schema="),
+            (Annotated[int, Coerce(rules={"text_to_integer": False})], {}, "Give them in the option fields"),
+            (int | Order, {"fields": {"a.amount": {"strict": True}}}, "Name that field as the schema does"),
+            (list[int], {}, "make them agree"),
+        ],
+    )
+    def test_what_cannot_go_together_is_an_error_that_says_what_to_write(self, annotation, options, advice):
+        def pay(a: annotation): ...
+
+        with pytest.raises(SchemaError, match=f'"a".*pay.*{advice}'):
+            toolbox(pay, {}, options, obj(a="integer"))

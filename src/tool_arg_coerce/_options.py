@@ -188,6 +188,13 @@ def narrow_options(options: Mapping[str, Any], knows: Knows, place: Path = ()) -
     return narrowed
 
 
+def checking_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options for a second check, which refuses what these would refuse, and converts and drops nothing."""
+    kept = {option: options[option] for option in ("validate", "refuse", "extra") if option in options}
+    fields = {text: checking_options(each) for text, each in options.get("fields", {}).items()}
+    return {**kept, "strict": True, "fields": fields, **({"extra": "forbid"} if kept.get("extra") == "drop" else {})}
+
+
 def check_names(options: Mapping[str, Any], knows: Knows, known: Iterable[str], place: Path = ()) -> None:
     """Raises ValueError for a field that `knows` denies, since a slip in its name would leave the real one lax."""
     for name in strict_names(options):

@@ -1,13 +1,13 @@
 """Markup and accidental escapes that are refused with no option, and the real files that must pass."""
 
 from datetime import date
-from typing import Annotated, Any
+from typing import Any
 
 import pytest
 
 from benchmarks.speed_files import files
 from tests.support import ROOT, array, obj, problems, refusal
-from tool_arg_coerce import Coerce, Coercer, Toolbox, coerce_args, coerce_value, coerced
+from tool_arg_coerce import Coercer, Toolbox, coerce_args, coerce_value, coerced
 
 NOTE = obj(["body"], body="string", label="string")
 MARKUP = [
@@ -135,11 +135,11 @@ def test_a_python_value_is_searched_in_bounded_time():
     assert coerce_args(sent, {"a": {}, "b": {}, "n": "integer"})["a"] is loop
 
 
-def test_an_annotation_switches_it_off_behind_a_schema_too():
-    def note(body: Annotated[str, Coerce(refuse=False)], label: str = ""):
+def test_it_is_switched_off_for_one_field_behind_a_schema_too():
+    def note(body: str, label: str = ""):
         return body
 
     box = Toolbox()
-    box.add(note, schema=NOTE)
+    box.add(note, schema=NOTE, fields={"body": {"refuse": False}})
     assert box.dispatch({"name": "note", "args": {"body": "\beta"}}).value == "\beta"
     assert box.dispatch({"name": "note", "args": {"body": "", "label": "\beta"}}).refused

@@ -16,6 +16,7 @@ from tool_arg_coerce import (
     Coerce,
     Coercer,
     CoercionResult,
+    SchemaError,
     Toolbox,
     coerce_args,
     coerce_value,
@@ -217,15 +218,14 @@ def test_fields_for_all_tools_reach_those_that_have_them():
         parse_tool_calls("", tools, fields={"rows[].amont": STRICT})
 
 
-def test_a_field_that_the_schema_spells_otherwise_is_still_strict():
-    def post(row: Row, note: Annotated[str, Coerce(**STRINGIFY)] = ""):
-        return note
+def test_beside_a_schema_a_field_is_named_as_the_schema_spells_it():
+    def post(row: Row): ...
 
-    box = Toolbox()
-    box.add(
-        post, schema=obj(row=obj(amountDue="integer", count="integer"), note="string"), fields={"row.amount": STRICT}
-    )
-    assert answer(box, "post", '{"row": {"count": "1"}, "note": 1.5}').value == "1.5"
+    box, schema = Toolbox(), obj(row=obj(amountDue="integer", count="integer"))
+    with pytest.raises(SchemaError, match=r"row\.amount\. Name that field as the schema does"):
+        box.add(post, schema=schema, fields={"row.amount": STRICT})
+    box.add(post, schema=schema, fields={"row.amountDue": STRICT})
+    assert answer(box, "post", '{"row": {"count": "1"}}').ok
     assert answer(box, "post", '{"row": {"amountDue": "1"}}').error.problems[0].key == "row.amountDue"
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from tests.integrations.drivers import SETUPS
 from tests.support import obj
+from tool_arg_coerce._tool.descriptions import Host
 from tool_arg_coerce._tool.hosted import HostedCall
-from tool_arg_coerce._tool.sources import Host
 from tool_arg_coerce._tool.toolset import ToolSet
 
 STRICT = {"strict": True}

@@ -8,8 +8,8 @@ import pytest
 
 from tests.support import obj
 from tool_arg_coerce import Coercer, coerced
+from tool_arg_coerce._tool.descriptions import Host
 from tool_arg_coerce._tool.hosted import HostedCall
-from tool_arg_coerce._tool.sources import Host
 from tool_arg_coerce._tool.toolset import ToolSet
 
 PACKAGES = {

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BaseModel, Field, StrictInt
 
 from tests.support import corpus, obj, read_jsonl
 from tests.toolbox.shapes import PROVIDERS, call, faults, send
-from tool_arg_coerce import CoercionError, SchemaError, Toolbox, coerced
+from tool_arg_coerce import CoercionError, SchemaError, Toolbox, coerced, parse_tool_call
 
 Cents = Annotated[int, AfterValidator(lambda value: value * 100)]
 
@@ -360,17 +360,38 @@ def test_real_servers_schemas_are_advertised_unchanged():
         assert json.dumps(advertised) == json.dumps(schema)
 
 
-def test_coerced_written_above_the_tool_decorator_is_still_strict():
-    box, events = Toolbox(), []
+def test_decorating_a_function_does_not_change_a_toolbox():
+    box = Toolbox()
 
-    @coerced(strict=True, on_call=events.append)
-    @box.tool(name="wipe", repairable=False)
-    def erase(confirm: bool):
-        return confirm
+    @box.tool
+    def delete(force: bool = False):
+        return force
 
-    assert box.dispatch({"name": "wipe", "args": {"confirm": "false"}}).refused
-    assert box.dispatch({"name": "wipe", "args": {"confirm": False}}).value is False
-    assert (len(events), len(box.definitions("mcp"))) == (2, 1)
+    with pytest.raises(TypeError, match="Write @coerced beneath"):
+        coerced(delete, defaults={"force": True})
+    assert coerced(delete)("true") is True
+    assert send(box, "delete", {}).value is False
+
+
+def test_a_function_that_was_added_may_have_a_variant():
+    def delete(force: bool = False):
+        return force
+
+    box = boxed(delete)
+    assert coerced(delete, defaults={"force": True})() is True
+    assert send(box, "f", {}).value is False
+
+
+@pytest.mark.parametrize("kind", ["function", "partial", "method"])
+def test_the_parser_converts_nothing_for_a_tool_that_was_added_as_strict(kind):
+    class Disk:
+        def wipe(self, force: bool): ...
+
+    def function(force: bool): ...
+
+    wipe = {"function": function, "partial": functools.partial(function), "method": Disk().wipe}[kind]
+    box = boxed(wipe, strict=True)
+    assert box.dispatch(parse_tool_call('f(force="true")', {"f": wipe})).refused
 
 
 @pytest.mark.parametrize("schema", [None, obj(lines={"type": "array", "items": obj(qty="integer")}, n="integer")])

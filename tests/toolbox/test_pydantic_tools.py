@@ -1,4 +1,4 @@
-"""Tools that run pydantic's validators themselves: classes, and functions under `@validate_call`."""
+"""Tools that run pydantic's validators themselves: classes, and `@coerced` functions."""
 
 import asyncio
 import dataclasses
@@ -6,14 +6,13 @@ import datetime
 from functools import partial
 from typing import Annotated
 
-import pydantic
 import pytest
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, validate_call
 from pydantic.json_schema import SkipJsonSchema
 
-from tests.support import in_a_thread, twice, with_copies
+from tests.support import in_a_thread, obj, twice, with_copies
 from tests.toolbox.shapes import Script, call, faults, send, turn
-from tool_arg_coerce import Toolbox, coerced
+from tool_arg_coerce import SchemaError, Toolbox, coerced
 
 Cents = Annotated[int, AfterValidator(lambda dollars: dollars * 100)]
 
@@ -92,8 +91,8 @@ class Login(BaseModel):
     pin: SkipJsonSchema[int]
 
 
-@validate_call
-def login(pin: SkipJsonSchema[int]):
+@coerced
+def login(pin: int = 0):
     return pin
 
 
@@ -120,29 +119,18 @@ def test_a_decorator_above_coerced_does_not_make_a_validator_apply_twice(between
     ]
 
 
-@pytest.mark.parametrize("tool", [Login, login])
-def test_a_context_value_that_fails_validation_is_not_quoted_to_the_model(tool):
-    told = boxed(tool).dispatch(call("text", "pay", {}), context={"pin": "hunter2"}).message["content"]
+@pytest.mark.parametrize(("tool", "schema"), [(Login, None), (login, obj())])
+def test_a_context_value_that_fails_validation_is_not_quoted_to_the_model(tool, schema):
+    box = Toolbox()
+    box.add(tool, name="pay", schema=schema)
+    told = box.dispatch(call("text", "pay", {}), context={"pin": "hunter2"}).message["content"]
     assert "failed with" in told and "hunter2" not in told
 
 
 @pytest.mark.parametrize("wrap", [lambda function: function, partial, coerced])
-@pytest.mark.parametrize("strict", [False, True])
-def test_validate_call_does_not_convert_twice(wrap, strict):
-    @validate_call(config={"strict": strict})
-    def pay(cents: Cents, fee: Fee, day: datetime.date):
-        return cents, fee.cents, day
+def test_validate_call_is_refused_since_it_would_make_cents_of_cents(wrap):
+    @validate_call
+    def pay(cents: Cents): ...
 
-    box = boxed(wrap(pay))
-    checked = box.check(call("text", "pay", {"cents": 5, "fee": {"cents": 1}, "day": "2027-01-04"}))
-    assert checked.args["cents"] == 500
-    assert box.dispatch(checked).value == (500, 100, datetime.date(2027, 1, 4))
-
-
-@pytest.mark.skipif(pydantic.VERSION.startswith(("2.8.", "2.9.", "2.10.", "2.11.")), reason="It keeps no config")
-def test_a_strict_validate_call_is_a_strict_tool():
-    @validate_call(config={"strict": True})
-    def pay(force: bool):
-        return force
-
-    assert faults(send(boxed(pay), "pay", {"force": "true"})) == [("force", "type")]
+    with pytest.raises(SchemaError, match="Take @validate_call off pay"):
+        boxed(wrap(pay))

@@ -71,7 +71,7 @@ class Problem(NamedTuple):
 class Verdict:
     """What checking one value came to: the value as plain JSON, what was changed, and any reasons to refuse it."""
 
-    __slots__ = ("built", "cause", "problems", "raw_records", "value")
+    __slots__ = ("built", "cause", "problems", "raw_records", "unbuilt", "value")
 
     def __init__(
         self,
@@ -80,8 +80,11 @@ class Verdict:
         problems: Sequence[Problem] = (),
         built: Any = ABSENT,
         cause: BaseException | None = None,
+        unbuilt: Any = ABSENT,
     ) -> None:
         self.value = value
+        # What a function's types are built from. It is the value, unless a model that is the schema has built it first.
+        self.unbuilt = value if unbuilt is ABSENT else unbuilt
         self.built = built  # the real types, if the check had to build them
         self.raw_records = records
         self.problems = problems

@@ -49,8 +49,8 @@ class Replayed(NamedTuple):
         return self.parse_error.feedback() if self.parse_error else wording.feedback(self.problems, self.tool)
 
 
-def _compile(targets: Mapping[str, Any], strict: Collection[str], options: Mapping[str, Any]) -> ToolSet[Tool]:
-    tools: ToolSet[Tool] = ToolSet(options, {name: {"strict": True} for name in strict})
+def _compile(targets: Mapping[str, Any], strict: Collection[str], options: Mapping[str, Any]) -> ToolSet:
+    tools: ToolSet = ToolSet(options, {name: {"strict": True} for name in strict})
     try:
         tools.require_names(targets)
     except ValueError as error:
@@ -63,7 +63,7 @@ def _compile(targets: Mapping[str, Any], strict: Collection[str], options: Mappi
     return tools
 
 
-def _replay(call: ToolCall | ParseError, tools: ToolSet[Tool], keeps_arguments: bool) -> Replayed:
+def _replay(call: ToolCall | ParseError, tools: ToolSet, keeps_arguments: bool) -> Replayed:
     if isinstance(call, ParseError):
         return Replayed(None, None, None, (), [words.unreadable_reply(call.code)], (), call)
     tool = tools.find(call.name)

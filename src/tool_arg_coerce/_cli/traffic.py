@@ -13,7 +13,6 @@ from .._providers.wire import as_list, field, text_of
 from .._schema.targets import read_definition
 from .._text.errors import ParseError
 from .._text.parsing import parse_tool_calls
-from .._tool.tool import Tool
 from .._tool.toolset import ToolSet
 from .console import CommandError, Console
 from .records import Broken, RecordReader
@@ -97,7 +96,7 @@ class Unrecognized(Exception):
     """The message says why the record is skipped."""
 
 
-def calls_in(record: Any, tools: ToolSet[Tool]) -> Found:
+def calls_in(record: Any, tools: ToolSet) -> Found:
     """The calls in a record; a plain answer or a user's message has none. Raises Unrecognized if it is no traffic."""
     if type(record) is Broken:
         return _in_bare_line(record, tools)
@@ -109,7 +108,7 @@ def calls_in(record: Any, tools: ToolSet[Tool]) -> Found:
     return found
 
 
-def _in_record(record: Any, tools: ToolSet[Tool], depth: int) -> Found | None:
+def _in_record(record: Any, tools: ToolSet, depth: int) -> Found | None:
     """None if the shape is unknown. A provider's own calls count first, then calls in its text, then those inside."""
     if isinstance(record, str):
         return _in_text(record, tools)
@@ -140,7 +139,7 @@ def _in_record(record: Any, tools: ToolSet[Tool], depth: int) -> Found | None:
     return [ended_with(reason, each) if isinstance(each, ToolCall) else each for each in found]
 
 
-def _in_bare_line(line: Broken, tools: ToolSet[Tool]) -> Found:
+def _in_bare_line(line: Broken, tools: ToolSet) -> Found:
     """A line that is not JSON may be a call as the model wrote it. A cut record is not searched for one."""
     found = [] if line.text.startswith(('{"', '"')) else _in_text(line.text, tools)
     if not _whole_calls(found):
@@ -153,7 +152,7 @@ def _whole_calls(found: Found) -> Found:
     return [] if any(isinstance(each, ParseError) for each in found) else found
 
 
-def _in_text(text: str, tools: ToolSet[Tool]) -> Found:
+def _in_text(text: str, tools: ToolSet) -> Found:
     errors: Found = []
     try:
         calls = parse_tool_calls(text, tools, coerce=False) if text else []

@@ -21,6 +21,7 @@ from .._base.values import ABSENT, plain_copy
 from .._python.annotations import parts
 from .._python.callables import name_of, unwrap
 from .._python.parameters import signature_of
+from .._python.states import has_model
 
 if TYPE_CHECKING:  # The adapter imports this module too, and needs neither.
     from .arguments import Arguments
@@ -82,12 +83,8 @@ class AdkCheck:
             return [wording.too_large((), DEPTH_LIMIT)]
         if verdict.problems or not verdict.raw_records:
             return verdict.problems
-        built = (key for key in sent if _has_model(passed.get(key)))
+        built = (key for key in sent if has_model(passed.get(key)))
         return [problem for key in built for problem in _lost_keys(sent[key], verdict.value.get(key), (key,))]
-
-
-def _has_model(value: Any) -> bool:
-    return any(isinstance(each, BaseModel) for each in (value if isinstance(value, list) else [value]))
 
 
 def _lost_keys(sent: Any, converted: Any, path: Path) -> Iterator[Problem]:

@@ -1,19 +1,23 @@
 """Coercing the positional and keyword arguments of a Python call."""
 
-from collections.abc import Callable
-from inspect import Parameter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from inspect import Parameter, Signature
+from types import SimpleNamespace
 from typing import Any
 
 from pydantic.fields import FieldInfo
 
 from .._base.errors import CoercionError, SchemaError
-from .._base.values import are_same, default_for_call
+from .._base.values import ABSENT, are_same, default_for_call
 from .._options import Options, strict_names, unknown_name
-from .._python.callables import Marker, name_of, unwrap
-from .._python.parameters import Positions
+from .._python.callables import Marker, mark, name_of, unwrap
+from .._python.parameters import VARIADIC, Positions, read_parameters
+from .._python.states import state_of
+from .._python.trials import HOST_INFO
 from .._schema.targets import Purpose
-from .._tool.runnable import Call
-from .._tool.tool import Tool
+from .._tool.hand_off import Handed, HandOff, changed_by_building
+from .._tool.tool import Layer, Tool
 from .unsent import UNSENT_TYPES, Unsent
 from .waiting import ANY_NAME, Mark, WaitingRecords, mark_of
 
@@ -29,6 +33,7 @@ class Arguments:
         self._name = name_of(function)
         self.bound = unwrap(function).bound
         self._tools: dict[bool, Tool] = {}
+        self._parts: dict[tuple[str, ...], Tool] = {}
         # By the number of positional arguments, filled as calls are met.
         self.shortcuts: dict[int, Any] = {}
         self.waiting = WaitingRecords()
@@ -65,6 +70,15 @@ class Arguments:
             self.marker.local_names.release_frames()
         return tool
 
+    def tool_with(self, parameters: list[Parameter], options: Layer, purpose: Purpose, is_hosted: bool = False) -> Tool:
+        """A `Tool` with the function's name and options, for other parameters than all of its own."""
+
+        def target() -> None: ...
+
+        target.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+        mark(target, self.marker)
+        return Tool(target, options, name=self.tool().name, purpose=purpose, is_hosted=is_hosted)
+
     def expect_unsent(self, name: str, default: Unsent | None = None) -> None:
         """A framework may now pass this default for the parameter, or any `Unsent` if none is given."""
         self._expects_unsent = True
@@ -93,20 +107,21 @@ class Arguments:
             self._add_shortcut(count)
         return self._by_name(args, kwargs, None)
 
-    def finish(self, call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> PythonCall:
+    def finish(self, call: HandOff, args: tuple[Any, ...], kwargs: dict[str, Any]) -> PythonCall:
         """The arguments of a call that a toolbox or an adapter has checked and reported already."""
-        if not call.is_built:
-            try:
-                return self._by_name(args, kwargs, call)
-            except CoercionError as error:
-                call.refuse(error)
-        # The MCP SDK passes aliases to a function that seems to take any keyword, as a wrapper does.
-        aliases = self.tool().aliases
-        names = {keys[0]: name for name, keys in aliases.items() if name not in kwargs and keys[0] not in aliases}
-        kwargs = {names.get(key, key): value for key, value in kwargs.items()}
-        if self._expects_unsent and not UNSENT_TYPES.isdisjoint(map(type, (*args, *kwargs.values()))):
+        if call.is_built:
+            # The MCP SDK passes aliases to a function that seems to take any keyword, as a wrapper does.
+            aliases = self.tool().aliases
+            names = {keys[0]: name for name, keys in aliases.items() if name not in kwargs and keys[0] not in aliases}
+            kwargs = {names.get(key, key): value for key, value in kwargs.items()}
+            has_unsent = self._expects_unsent and not UNSENT_TYPES.isdisjoint(map(type, (*args, *kwargs.values())))
+            if call.handed is None and not has_unsent:
+                return args, kwargs
+        try:
             return self._by_name(args, kwargs, call)
-        return args, kwargs
+        except CoercionError as error:
+            call.refuse(error.problems)
+            raise
 
     def without_unsent(self, passed: dict[str, Any]) -> dict[str, Any]:
         """What a framework has passed, less the defaults that the wrapper must not take for sent values."""
@@ -129,7 +144,7 @@ class Arguments:
         if self._guards_shortcuts != is_guarded or self._first_check:  # A framework has taken it in another thread.
             self.shortcuts.clear()
 
-    def _by_name(self, args: tuple[Any, ...], kwargs: dict[str, Any], call: Call | None) -> PythonCall:
+    def _by_name(self, args: tuple[Any, ...], kwargs: dict[str, Any], call: HandOff | None) -> PythonCall:
         """Name the arguments, accept them, and put them back. `call` has been checked and reported already."""
         positions = self.positions
         if not args and not positions.least:
@@ -147,7 +162,7 @@ class Arguments:
         args, kwargs = positions.arrange(self._accept(self.tool(bool(surplus)), sent, call), len(args))
         return args, {clashing.get(key, key): value for key, value in kwargs.items()} if clashing else kwargs
 
-    def _accept(self, tool: Tool, passed: dict[str, Any], call: Call | None) -> dict[str, Any]:
+    def _accept(self, tool: Tool, passed: dict[str, Any], call: HandOff | None) -> dict[str, Any]:
         for key, value in self.bound.items():  # A framework passes a parameter's default, which is the bound value.
             if key in passed and are_same(passed[key], value):
                 del passed[key]
@@ -155,13 +170,56 @@ class Arguments:
         passed_through = {key: passed.pop(key) for key in hidden if key in passed} if hidden else None
         sent = self.without_unsent(passed) if self._expects_unsent or self._null_defaults else passed
         if call and call.is_built:
-            built = tool.with_defaults(dict(sent))
+            built = tool.with_defaults(dict(sent)) if call.handed is None else self._accept_changes(sent, call.handed)
         else:
             earlier = self.waiting.take(self._marks(tool, sent)) if self.waiting.is_used and not call else ()
             built = tool.accept(sent, builds=self._builds, reports=not call, earlier=earlier)[0]
         if len(sent) < len(passed) and self._builds:
             built = self._own_defaults(passed.keys() - sent.keys()) | built
         return built | passed_through if passed_through else built
+
+    def _accept_changes(self, sent: dict[str, Any], handed: dict[str, Handed]) -> dict[str, Any]:
+        """Check the arguments that a decorator, a callback or the context has changed or added since the check."""
+        kept = {name: each.built for name, each in handed.items() if each.state == state_of(sent.get(name, ABSENT))}
+        changed = {key: value for key, value in sent.items() if key not in kept}
+        # A framework or a decorator may pass a parameter's default, which is not validated.
+        changed = {key: value for key, value in changed.items() if key in handed or not self._is_default(key, value)}
+        built: dict[str, Any] = {}
+        if changed:
+            part = self._part(*(name for name, keys in self.tool().aliases.items() if changed.keys() & {name, *keys}))
+            with informed(SimpleNamespace(data=kept)):
+                built, verdict = part.accept(changed, builds=self._builds, reports=False)
+                # Such a value may be a validator's result, edited. To validate it again would make cents of cents.
+                edited = {name: built[name] for name in built if name in handed and handed[name].is_built}
+                if doubtful := edited and changed_by_building(part, edited):
+                    raise TypeError(
+                        f"{min(doubtful)!r} was changed on its way to {self._name}, after its validators had run. "
+                        "Change it before the adapter sees the call, or beneath @coerced"
+                    )
+            if verdict.raw_records:
+                self.tool().report(verdict)
+        if not self._builds:  # The `@coerced` further in does, and must find the others as they were passed on.
+            return sent | built
+        untouched = {key: value for key, value in sent.items() if key not in changed}
+        return self.tool().with_defaults(untouched | built | kept)
+
+    def _part(self, *names: str) -> Tool:
+        """The function's `Tool` with only these named parameters, and any `*args` and `**kwargs`."""
+        if names not in self._parts:
+            declared = (
+                each for each in read_parameters(self.marker.wrapper) if each.name in names or each.kind in VARIADIC
+            )
+            parameters = [
+                Parameter(name, kind if kind in VARIADIC else Parameter.KEYWORD_ONLY, default=default, annotation=hint)
+                for name, hint, _, default, kind, *_ in declared
+            ]
+            parameters.sort(key=lambda each: each.kind)
+            self._parts[names] = self.tool_with(parameters, {"defaults": False}, "variadic call")
+        return self._parts[names]
+
+    def _is_default(self, name: str, value: Any) -> bool:
+        parameter = self.positions.signature.parameters.get(name)
+        return parameter is not None and are_same(value, parameter.default)
 
     def _own_defaults(self, names: set[str]) -> dict[str, Any]:
         """A framework gives each call a copy of a default list, where Python would share it."""
@@ -184,6 +242,16 @@ class Arguments:
             ):
                 marks.append((name, None))
         return marks + [mark_of(ANY_NAME, value) for value in (*surplus, *rest.values())]
+
+
+@contextmanager
+def informed(info: Any) -> Iterator[None]:
+    """Validators that run in this block find the earlier arguments and the context in `info`."""
+    token = HOST_INFO.set(info)
+    try:
+        yield
+    finally:
+        HOST_INFO.reset(token)
 
 
 def _unless_unsent(is_ready: Callable[[Any], bool], values_of: Callable[[Any], Any]) -> Callable[[Any], bool]:

@@ -9,9 +9,9 @@ from typing_extensions import Unpack
 
 from .._base.display import show
 from .._options import Options, check_options, merge_options
-from .._python.callables import Marker, mark, unwrap
+from .._python.callables import Marker, mark, name_of, unwrap
 from .._python.parameters import LocalNames
-from .._tool.runnable import CURRENT_CALL
+from .._tool.hand_off import CURRENT_CALL
 from .arguments import Arguments
 from .frameworks import UNLISTED, Framework
 from .signature import Signatures
@@ -40,7 +40,7 @@ def coerced(function: Any = None, /, *, framework: bool | None = None, **options
     Raises:
         CoercionError: From the function, for a call that is refused. Its body does not run.
         SchemaError: For an annotation that cannot be used.
-        TypeError, ValueError: For a wrong option.
+        TypeError, ValueError: For a wrong option, or for options above a toolbox's `@box.tool`.
 
     >>> @coerced(strict={"confirm"})
     ... def purge(ids: list[int], confirm: bool):
@@ -58,6 +58,11 @@ def coerced(function: Any = None, /, *, framework: bool | None = None, **options
     if isinstance(function, type) or not callable(function):
         raise TypeError("@coerced goes on a function or a method, and takes its options by keyword")
     unwrapped = unwrap(function)
+    if options and any(each.is_decorated_tool for each in unwrapped.markers):
+        raise TypeError(
+            f"A toolbox has {name_of(function)} already, and would not see these options. Write @coerced beneath "
+            "@box.tool. For a variant that is not meant for the toolbox, declare the tool with box.add"
+        )
     if [each.wrapper for each in unwrapped.coerced] == [function]:  # Merge two stacked `@coerced`.
         inner = unwrapped.coerced[0]
         function, options = inner.function, merge_options(unwrapped.options, options)
@@ -76,9 +81,6 @@ def coerced(function: Any = None, /, *, framework: bool | None = None, **options
     if framework is not False:
         signatures = Signatures(functools.partial(_publish, arguments), UNLISTED if framework else None)
         signatures.install(wrapper, function, arguments.positions.signature)
-    for each in unwrapped.markers:
-        if each.redeclare:
-            each.redeclare(marker.options or {})
     return wrapper
 
 

@@ -9,11 +9,10 @@ the framework a value from which the wrapper builds the right one:
 Nothing is stored for the wrapper, so it makes no difference when the function is called, or how often.
 """
 
-import inspect
 import keyword
 import sys
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from inspect import Parameter
 from types import SimpleNamespace
 from typing import Any, NamedTuple, NoReturn
@@ -24,19 +23,18 @@ from pydantic_core import CoreSchema, PydanticUseDefault, ValidationError, core_
 from .._base import wording
 from .._base.errors import CoercionError
 from .._base.lazy import lazy
-from .._base.limits import TooDeep
 from .._base.records import Verdict
 from .._base.values import kind_of, with_plain_floats
-from .._python.callables import mark
 from .._python.parameters import VARIADIC
 from .._python.real_types import probing
 from .._python.states import state_of
-from .._python.trials import HOST_INFO, fingerprint
-from .._tool.runnable import CURRENT_CALL, Call
+from .._python.trials import fingerprint
+from .._schema.nodes import descendants
+from .._tool.hand_off import CURRENT_CALL, HandOff, changed_by_building
 from .._tool.tool import Tool
 from .annotation import validation_error
 from .argument_model import ArgumentModel
-from .arguments import Arguments
+from .arguments import Arguments, informed
 from .frameworks import UNLISTED, Framework
 from .unsent import Unsent
 from .waiting import ANY_NAME, Mark, mark_of
@@ -70,7 +68,7 @@ class EarlyChecks:
         self.parameters, self.barred = parameters, barred
         self._options = owner.tool().options
         self._names = {key: name for name, keys in owner.tool().aliases.items() for key in (name, *keys)}
-        self._tools: dict[tuple[Any, ...], tuple[Tool, object]] = {}
+        self._tools: dict[tuple[Any, ...], Tool] = {}
 
     def around(self, name: str, schema: CoreSchema, handler: GetCoreSchemaHandler) -> CoreSchema:
         """A parameter's core schema with its check in front. If the framework is making a model, check that too."""
@@ -108,7 +106,7 @@ class EarlyChecks:
         ready = {keys[name]: each if name in has_check else each.value for name, each in checked.items()}
         return {key: value for key, value in sent.items() if key in others} | ready
 
-    def _check_value(self, name: str, value: Any, info: core_schema.ValidationInfo, call: Call | None) -> _Checked:
+    def _check_value(self, name: str, value: Any, info: core_schema.ValidationInfo, call: HandOff | None) -> _Checked:
         tool = self._tool(name, drops_null=value is not None or not self._may_be_a_word(name))
         needs_data = info.data and tool.reads_info and not (call and call.is_built)
         data = self._built_data(info.data) if needs_data else info.data
@@ -122,18 +120,15 @@ class EarlyChecks:
         return checked[name]
 
     def _accept(
-        self, tool: Tool, sent: dict[str, Any], host: Any = None, call: Call | None = None
+        self, tool: Tool, sent: dict[str, Any], host: Any = None, call: HandOff | None = None
     ) -> tuple[dict[str, _Checked], Verdict]:
         """Check and build, or refuse by the framework's own route.
 
         For a single value, `host` is the framework's info on it, and `call` an adapter's, if there is one.
         """
-        with _informed(host):
+        with informed(host):
             verdict = tool.check(sent)
-            try:
-                built = {} if verdict.problems else tool.build(verdict)
-            except CoercionError as error:
-                verdict.problems, verdict.cause = error.problems, error.__cause__
+            built = tool.conclude(verdict, tool.build, reports=False)
         if verdict.problems:
             self._refuse(verdict, depth=1 if host else 0, reports=call is None)
         plain = {self._names.get(key, key): with_plain_floats(each) for key, each in verdict.value.items()}
@@ -154,12 +149,12 @@ class EarlyChecks:
 
     def lasts(self, name: str, value: Any) -> bool:
         """Whether the wrapper, if it is handed this value, gives the function the same."""
-        with _informed(None):
-            return self.survives_dump(value) and self._tool(name).builds_as({name: value}, {name: value})
+        with informed(None):
+            return self.survives_dump(value) and name not in changed_by_building(self._tool(name), {name: value})
 
     def changes(self, name: str, value: Any) -> bool:
         """Whether the function would run on a value that is not even equal to this one, if the model sent it."""
-        with _informed(None), suppress(CoercionError, KeyError):
+        with informed(None), suppress(CoercionError, KeyError):
             return bool(self._build(name, value) != value)
         return False
 
@@ -212,7 +207,7 @@ class EarlyChecks:
         place = f"on {self._owner.tool().name} under {self._framework.name}"
         return f"{what} cannot work {place} with @coerced alone. Add the framework's adapter, or do without it."
 
-    def _adapters_call(self) -> Call | None:
+    def _adapters_call(self) -> HandOff | None:
         """The current call, if an adapter or a toolbox has checked and reported it already."""
         call = CURRENT_CALL.get()
         return call if call is not None and call.awaits(self._owner.marker) else None
@@ -243,6 +238,8 @@ class EarlyChecks:
         if not self._framework.reads_null_words:
             return False
         tool = self._tool(name)
+        if any(node.validators for node in descendants(*tool.top.nodes)):  # They may read any word.
+            return True
         return tool.is_clean({name: "none"}) or name in tool.check({name: "null"}).value
 
     @probing()
@@ -254,12 +251,12 @@ class EarlyChecks:
         """The earlier arguments as the function will get them. The framework has them as they were handed on."""
         data = {name: each.default if isinstance(each, Unsent) else each for name, each in handed.items()}
         sent = {name: each for name, each in handed.items() if name in self._names and not isinstance(each, Unsent)}
-        with _informed(None), suppress(CoercionError):
+        with informed(None), suppress(CoercionError):
             data |= self._tool(*sent).accept(self._owner.without_unsent(sent), reports=False)[0]
         return data
 
     def _builds_without_context(self, name: str, plain: Any, built: Any, host: Any) -> bool:
-        with _informed(SimpleNamespace(data=host.data, field_name=host.field_name)), suppress(CoercionError, TooDeep):
+        with informed(SimpleNamespace(data=host.data, field_name=host.field_name)), suppress(CoercionError):
             return state_of(self._build(name, plain)) == state_of(built)
         return False
 
@@ -267,29 +264,14 @@ class EarlyChecks:
         """The function's `Tool`, with these parameters alone. With `fills` it applies the option `defaults`."""
         key = names, fills, drops_null
         if key not in self._tools:
-
-            def target() -> None: ...
-
             parameters = [self.parameters[name].replace(kind=Parameter.KEYWORD_ONLY) for name in names]
             if not fills:  # Text that has swallowed an optional argument is known by that one's name.
                 others = (key for key, name in self._names.items() if name not in names and self._is_optional(name))
                 parameters += [Parameter(key, Parameter.KEYWORD_ONLY, default=None) for key in others if _is_name(key)]
-            target.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-            mark(target, self._owner.marker)
             defaults = {name: each for name, each in self.defaults_of_options.items() if fills and name in names}
             options = {"defaults": defaults or False, "rules": {} if drops_null else {"omit_null": False}}
-            tool = Tool(target, options, name=self._owner.tool().name, purpose="call", is_hosted=True)
-            self._tools[key] = tool, target  # A tool does not keep its target alive.
-        return self._tools[key][0]
-
-
-@contextmanager
-def _informed(info: Any) -> Iterator[None]:
-    token = HOST_INFO.set(info)
-    try:
-        yield
-    finally:
-        HOST_INFO.reset(token)
+            self._tools[key] = self._owner.tool_with(parameters, options, "call", is_hosted=True)
+        return self._tools[key]
 
 
 def _is_name(key: str) -> bool:

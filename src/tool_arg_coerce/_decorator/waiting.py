@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from .._base.limits import MAX_DEPTH, TooDeep
+from .._base.limits import MAX_DEPTH
 from .._base.records import RawCoercion
 from .._python.states import state_of
 
@@ -25,10 +25,7 @@ _BYTES_PER_ENTRY = 1000
 
 
 def mark_of(name: str, value: Any) -> Mark:
-    try:
-        return name, hash(state_of(value))
-    except TooDeep:
-        return name, 0
+    return name, hash(state_of(value))
 
 
 @dataclass(eq=False, slots=True)

@@ -112,7 +112,11 @@ def compile_cached(target: Any, options: Mapping[str, Any], purpose: Purpose, is
     except TooDeep:
         raise ValueError(f"An option must have {DEPTH_LIMIT}") from None
     check_options(options)
-    pipeline = Pipeline(read_target(target, purpose, options.get("validate", True)), options, purpose, is_hosted)
+    # A target is read once, whatever the options. Only `validate=False` changes how a class is built.
+    validate = options.get("validate", True)
+    plain = (each for each in _entries.get((purpose, False, key[-1]), ()) if validate and each.target == target)
+    blueprint = next((each.pipeline.blueprint for each in plain), None) or read_target(target, purpose, validate)
+    pipeline = Pipeline(blueprint, options, purpose, is_hosted)
     entry = Entry(snapshot(target) if isinstance(target, Mapping) else _Weakly(target), options_copy, pipeline)
     _entries[key] = (entry, *_entries.pop(key, ()))[:MAX_ENTRIES]
     present = _entries.copy()

@@ -39,16 +39,22 @@ class Pipeline:
         self.plan = Plan(blueprint, settings_of(options, blueprint.hints), purpose, is_hosted)
         self._root, self._build = self.plan.root, blueprint.build
         self._takes_text = purpose != "value"
-        self.strict_schema = Assembler().schema_for(self._root)
-        if self.plan.refuses:
-            self.strict_schema = self._refusing_warnings(self.strict_schema)
-        if purpose == "value":
-            self.is_clean = compile_test(self.strict_schema)
-        else:
-            self.clean_part = _compile_clean_part(self.strict_schema)
-            self.is_clean = _as_test(self.clean_part)
         # Converts a copy of the arguments in place, and says whether that made them clean. Compiled when first needed.
         self.quick_pass: Callable[[CoercionResult], bool] = self._compile_quick_pass
+
+    @lazy
+    def strict_schema(self) -> CoreSchema:
+        """Compiled on first use, since a pipeline without options may be wanted only for its plan."""
+        schema = Assembler().schema_for(self._root)
+        return self._refusing_warnings(schema) if self.plan.refuses else schema
+
+    @lazy
+    def clean_part(self) -> Callable[[Any], Any]:
+        return _compile_clean_part(self.strict_schema)
+
+    @lazy
+    def is_clean(self) -> Callable[[Any], bool]:
+        return _as_test(self.clean_part) if self._takes_text else compile_test(self.strict_schema)
 
     def check(self, value: Any, tool: str | None, is_clean: bool | None = None, for_host: bool = False) -> Verdict:
         """Convert what the rules allow, and find the problems of the rest. The value itself is never changed.

@@ -4,6 +4,7 @@ import functools
 import inspect
 import itertools
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -24,9 +25,9 @@ class Marker:
     framework: bool | None = None
     local_names: Any = None
     is_published: bool = False  # a framework has made a validator with the function's early checks in it
-    # From `@box.tool`: the tool's strictness, and how to declare it again if a `@coerced` is written above.
+    # From a toolbox: what is strict there, and whether the function was declared with `@box.tool`.
     declared_strict: bool | Collection[str] = False
-    redeclare: Callable[[Options], None] | None = None
+    is_decorated_tool: bool = False
 
 
 class Transparent:
@@ -46,6 +47,15 @@ class Transparent:
 
 def mark(function: Callable[..., Any], marker: Marker) -> None:
     setattr(function, _MARKERS, (marker, *getattr(function, _MARKERS, ())))
+
+
+def mark_declared(function: Any, strict: bool | Collection[str], is_decorated: bool) -> None:
+    """Note that a toolbox has this function. A method's note goes on its function, and so holds for all instances."""
+    holder = getattr(function, "__func__", function)
+    said = ((each.declared_strict, each.is_decorated_tool) for each in getattr(holder, _MARKERS, ()))
+    if (strict or is_decorated) and (strict, is_decorated) not in said:
+        with suppress(AttributeError, TypeError, ValueError):  # A built-in function or a frozen object takes no note.
+            mark(holder, Marker(declared_strict=strict, is_decorated_tool=is_decorated))
 
 
 class Unwrapped(NamedTuple):
@@ -70,10 +80,9 @@ class Unwrapped(NamedTuple):
     @property
     def has_decorator_above_coerced(self) -> bool:
         """Whether a call passes somebody else's decorator on its way to a `@coerced`."""
-        if not self.coerced:
-            return False
-        above = itertools.takewhile(lambda layer: layer is not self.coerced[0].wrapper, self.layers)
-        return any(map(is_decorator, above))
+        ours = [each.wrapper for each in self.coerced]
+        above = itertools.takewhile(lambda layer: layer is not ours[-1], self.layers) if ours else ()
+        return any(is_decorator(layer) and not any(layer is each for each in ours) for layer in above)
 
     @property
     def has_validate_call(self) -> bool:
@@ -144,3 +153,10 @@ def name_of(function: Any) -> str:
     while isinstance(function, functools.partial) and not hasattr(function, "__name__"):
         function = function.func
     return str(getattr(function, "__name__", type(function).__name__))
+
+
+def pydantic_class(function: Any) -> type | None:
+    """The model or pydantic dataclass that a tool is, perhaps with keywords bound by a `partial`."""
+    while isinstance(function, functools.partial) and not function.args:
+        function = function.func
+    return function if isinstance(function, type) and hasattr(function, "__pydantic_validator__") else None

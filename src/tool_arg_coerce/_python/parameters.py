@@ -155,6 +155,11 @@ def required_names(function: Callable[..., Any]) -> list[str]:
     return [each.name for each in parameters if each.default is Parameter.empty and each.kind not in VARIADIC]
 
 
+def validated_names(function: Callable[..., Any]) -> set[str]:
+    """The parameters with an `AfterValidator` or its like. A model's own validators do not run on an instance."""
+    return {each.name for each in read_parameters(function) if any(hasattr(p, "func") for p in parts(each.annotation))}
+
+
 class Positions:
     """Which of a function's parameters may be passed by position, and which must."""
 

@@ -38,7 +38,7 @@ class KnownTools:
         self._found: dict[str, Tool | None] = {}
         self._own_options: dict[str, Mapping[str, Any]] = {}
         if isinstance(tools, ToolSet):
-            self.set: ToolSet[Tool] = tools
+            self.set: ToolSet = tools
             return
         self.set = ToolSet({**options, "name": None} if "name" in options else options)
         if tools is not None:

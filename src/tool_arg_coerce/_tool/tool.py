@@ -6,12 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from .._base.errors import CoercionError
 from .._base.lazy import lazy
-from .._base.limits import TooDeep
 from .._base.records import CoercionWarning, RawCoercion, Verdict
 from .._base.results import CoercionResult
 from .._base.values import RoundedFloat
 from .._engine.cache import compile_cached
-from .._engine.pipeline import Pipeline
 from .._engine.plain_json import read_plain_object
 from .._events import DEBUG, Reporter
 from .._options import REPORTING_OPTIONS, check_options, merge_options, narrow_options, strictness
@@ -20,117 +18,102 @@ from .._schema.targets import Purpose
 
 if TYPE_CHECKING:
     from .._engine.shortcuts import Shortcut
+    from .descriptions import Descriptions
 
 Layer = Mapping[str, Any]
 NO_OPTIONS: Layer = MappingProxyType({})
 
 
 class Tool:
-    """Checks calls against one target, builds their real types and reports them. It does not keep the target alive.
+    """Checks calls, builds their real types and reports them. Raises SchemaError for a target that cannot be used.
 
-    `name` is the one that a model calls it by. Options are layered: `shared` ones, which are meant for many tools and
-    so are narrowed to this one's parameters; then those of a `@coerced` function; then `options`. `is_hosted` says
-    that somebody else's validator builds the values. Raises SchemaError for a target that cannot be used.
+    `target` is a schema, a function or a class, and is not kept alive. For a function that the package or a framework
+    will run, pass `descriptions` in its place. `is_hosted` says that somebody else's validator builds the values.
+
+    Options come in three layers, of which the later wins: the `shared` ones, which are meant for many tools; those of
+    a `@coerced` function; and `options`.
     """
 
     def __init__(
         self,
-        target: Any,
+        target: Any = None,
         options: Layer = NO_OPTIONS,
         *,
+        descriptions: "Descriptions | None" = None,
         shared: Layer = NO_OPTIONS,
         name: str | None = None,
         purpose: Purpose = "arguments",
         is_hosted: bool = False,
     ) -> None:
-        own, given = NO_OPTIONS, options
-        if callable(target):
-            from .._python.callables import unwrap
-
-            # A `@coerced` function tells its own hooks when it runs, but its other options hold wherever it is used.
-            own = {key: each for key, each in unwrap(target).options.items() if key not in ("on_call", "labels")}
-        if shared or own or not REPORTING_OPTIONS.isdisjoint(options):
+        self.descriptions = descriptions
+        self.options: Layer
+        if descriptions:
             check_options(options)
-        if shared or own:
-            inherited = (
-                narrow_options(shared, compile_cached(target, {}, purpose).pipeline.plan.top.has) if shared else {}
-            )
-            options = merge_options(merge_options(inherited, own), options)
-        self.entry = compile_cached(target, shaping(options), purpose, is_hosted)
-        if not (plan := self.entry.pipeline.plan).has_checked_names:
-            plan.top.check(given)  # Raises if an option names a field that the target lacks.
-            plan.has_checked_names = given is options
-        self._start(self.entry.pipeline, options, name)
-
-    def _start(self, pipeline: Pipeline, options: Layer, name: str | None) -> None:
-        self._pipeline = pipeline
-        self.top = pipeline.plan.top
-        self.options = options
-        self.name: str | None = options.get("name") or name or pipeline.blueprint.name
+            descriptions.check_names(options)
+            options = merge_options(merge_options(descriptions.narrow(shared), descriptions.unwrapped.options), options)
+            pipeline, self._shown = descriptions.compile(_shaping(options)), descriptions.schema.plan
+        else:
+            given, options = options, _layered(target, options, shared, purpose)
+            self.entry = compile_cached(target, _shaping(options), purpose, is_hosted)
+            pipeline = self.entry.pipeline
+            self._shown = plan = pipeline.plan
+            if not plan.has_checked_names:
+                plan.top.check(given)  # Raises if an option names a field that the target lacks.
+                plan.has_checked_names = given is options
+        self._pipeline, self.options = pipeline, options
+        self.top = self._shown.top
+        self.name: str | None = options.get("name") or name or self._shown.blueprint.name
         self._called = name or self.name
         self.reporter = Reporter(options)
         self.is_clean = pipeline.is_clean
-        if pipeline.plan.purpose != "value":
+        if purpose != "value":
             self.clean_part = pipeline.clean_part  # for those who write `is_clean` out, to save a call
         self._builds = pipeline.blueprint.build is not None
         self.is_passive = not self._builds and not self.reporter.hooks  # a clean call needs nothing done
         self.warnings: Callable[[Any], list[CoercionWarning]] = pipeline.warnings
 
     def check(self, sent: Any, called: str | None = None) -> Verdict:
-        """The arguments as plain JSON, with what was converted and any problems. Nothing is built or reported."""
-        return self._pipeline.check(sent, called or self._called)
+        """The arguments as plain JSON, with what was converted and any problems. `called` is the name that was sent."""
+        called, described = called or self._called, self.descriptions
+        if described is None:
+            return self._pipeline.check(sent, called)
+        verdict = self._pipeline.check(sent, called, for_host=described.host is not None)
+        return described.review(verdict, self._pipeline, called)
 
     def build(self, verdict: Verdict) -> Any:
         """The real types of an accepted verdict. Raises CoercionError if one of them refuses."""
-        return self._pipeline.build(verdict)
-
-    def with_defaults(self, built: dict[str, Any]) -> dict[str, Any]:
-        """A function's built arguments, with the defaults that Python would not fill, as those of a `Field`."""
-        fill = getattr(self._pipeline.blueprint.build, "with_defaults", None)
-        return fill(built) if fill else built
+        return self.descriptions.build(verdict, self._pipeline) if self.descriptions else self._pipeline.build(verdict)
 
     def report(self, verdict: Verdict) -> None:
         """Tell the hooks and the log. Each call is reported once."""
         if self.reporter.hooks or (verdict.raw_records and self.reporter.is_logging(DEBUG)):
             self.reporter.report(self.name, verdict.records, verdict.problems)
 
-    def builds_as(self, given: dict[str, Any], wanted: dict[str, Any]) -> bool:
-        """Whether these arguments are built, with no record, into the same as `wanted`. A validator may edit them."""
-        from .._python.real_types import probing
-        from .._python.states import state_of
-
+    def conclude(self, verdict: Verdict, build: Callable[[Verdict], Any] | None, reports: bool = True) -> Any:
+        """The steps after the check: build, and report. If `build` refuses the call, the verdict gets its problems."""
         try:
-            before = state_of(wanted)
-            verdict = self.check(given)
-            with probing():
-                return not (verdict.problems or verdict.raw_records) and state_of(self.build(verdict)) == before
-        except (CoercionError, TooDeep):
-            return False
+            return build(verdict) if build and not verdict.problems else verdict.value
+        except CoercionError as error:
+            verdict.problems, verdict.cause = error.problems, error.__cause__
+            return None
+        finally:
+            if reports and (verdict.raw_records or self.reporter.hooks):
+                self.report(verdict)
 
     def accept(
         self, sent: Any, *, builds: bool = True, reports: bool = True, earlier: Sequence[RawCoercion] = ()
     ) -> tuple[Any, Verdict]:
-        """Check, build and report. `earlier` has what was converted before. Raises CoercionError for a refusal."""
-        verdict = self._pipeline.check(sent, self._called)
+        """Check, build and report, or raise CoercionError. `earlier` has the records of a check that came before."""
+        verdict = self.check(sent)
         if earlier:
             verdict.raw_records = [*earlier, *(each for each in verdict.raw_records if each not in earlier)]
-        return self._conclude(verdict, builds, reports), verdict
-
-    def _conclude(self, verdict: Verdict, builds: bool = True, reports: bool = True) -> Any:
-        built, cause = verdict.value, verdict.cause
-        if (self._builds or RoundedFloat.living) and builds and not verdict.problems:
-            try:
-                built = self._pipeline.build(verdict)
-            except CoercionError as error:
-                verdict.problems, cause = error.problems, error.__cause__
-        if reports and (verdict.raw_records or self.reporter.hooks):
-            self.report(verdict)
+        built = self.conclude(verdict, self.build if builds else None, reports)
         if verdict.problems:
-            raise CoercionError(verdict.problems, self.name) from cause
-        return built
+            raise CoercionError(verdict.problems, self.name) from verdict.cause
+        return built, verdict
 
     def coerce(self, sent: Any, is_clean: bool) -> CoercionResult:
-        """`accept`, with the result as users get it. The caller has asked `is_clean`.
+        """`accept`, for `coerce_args`. Pass the result of `is_clean(sent)`, so that it is not computed twice.
 
         The usual calls take the steps of `Pipeline.check` right here, since a `Verdict` would cost a third more.
         """
@@ -152,16 +135,23 @@ class Tool:
             verdict = self._pipeline.check_fully(sent, self._called)
         else:
             verdict = self._pipeline.check(sent, self._called, is_clean)
-        built = self._conclude(verdict)
+        built = self.conclude(verdict, self._pipeline.build)
+        if verdict.problems:
+            raise CoercionError(verdict.problems, self.name) from verdict.cause
         result = CoercionResult(built)
         result._raw_coercions, result._inspect = verdict.raw_records, self.warnings
         if built is not verdict.value:
             result._unbuilt = verdict.value
         return result
 
+    def with_defaults(self, built: dict[str, Any]) -> dict[str, Any]:
+        """A function's built arguments, with the defaults that Python would not fill, as those of a `Field`."""
+        fill = getattr(self._pipeline.blueprint.build, "with_defaults", None)
+        return fill(built) if fill else built
+
     def schema(self) -> Any:
         """A fresh copy of the JSON Schema that a model is shown."""
-        return self._pipeline.blueprint.schema()
+        return self._shown.blueprint.schema()
 
     @lazy
     def shared_schema(self) -> Any:
@@ -171,12 +161,12 @@ class Tool:
     @property
     def aliases(self) -> Mapping[str, tuple[str, ...]]:
         """For a Python target, every key that each parameter may be sent as. The first is the one that is shown."""
-        return self._pipeline.blueprint.aliases
+        return self._shown.blueprint.aliases
 
     @property
     def hidden(self) -> frozenset[str]:
         """For a Python target, the parameters that a model cannot send."""
-        return self._pipeline.blueprint.hidden
+        return self._shown.blueprint.hidden
 
     @property
     def secret_names(self) -> frozenset[str]:
@@ -192,7 +182,7 @@ class Tool:
     def parameters(self) -> list[str]:
         """In their declared order, and each under one name."""
         spare = {key for keys in self.aliases.values() for key in keys[1:]}
-        return [key for key in self._pipeline.plan.declared_keys() if key not in spare]
+        return [key for key in self._shown.declared_keys() if key not in spare]
 
     def declares(self, key: str) -> bool:
         """By a key that may be sent, or by its name in Python where it has an alias."""
@@ -201,7 +191,9 @@ class Tool:
     @lazy
     def is_strict(self) -> bool:
         """Whether any part of a call is strict, by an option or by its type."""
-        return bool(strictness(self.options)) or any(each.strict for each in descendants(self._pipeline.blueprint.root))
+        described = self.descriptions.all if self.descriptions else [self._pipeline]
+        nodes = descendants(*(each.blueprint.root for each in described))
+        return bool(strictness(self.options)) or any(node.strict for node in nodes)
 
     def takes_object(self, key: str) -> bool:
         from .._engine.untyped import shapes_within
@@ -222,6 +214,20 @@ class Tool:
         return None if self.reporter.hooks else shortcut_for(self._pipeline, positional, self.name)
 
 
-def shaping(options: Layer) -> dict[str, Any]:
+def _layered(target: Any, options: Layer, shared: Layer, purpose: Purpose) -> Layer:
+    own = NO_OPTIONS
+    if callable(target):
+        from .._python.callables import unwrap
+
+        # A `@coerced` function tells its own hooks when it runs, but its other options hold wherever it is used.
+        own = {key: each for key, each in unwrap(target).options.items() if key not in ("on_call", "labels")}
+    if shared or own or not REPORTING_OPTIONS.isdisjoint(options):
+        check_options(options)
+    if shared:
+        shared = narrow_options(shared, lambda path: compile_cached(target, {}, purpose).pipeline.plan.top.has(path))
+    return merge_options(merge_options(shared, own), options) if shared or own else options
+
+
+def _shaping(options: Layer) -> dict[str, Any]:
     """The options that affect what is compiled. A cache must keep no hook, and a label must cost no compilation."""
     return {key: value for key, value in options.items() if key not in REPORTING_OPTIONS}

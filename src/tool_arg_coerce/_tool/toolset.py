@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from .._base.display import Path, nearest, path_key, show
@@ -23,13 +23,11 @@ from .._options import (
     unknown_name,
 )
 from .._providers import portable_name
-from .hosted import HostedTool
-from .runnable import RunnableTool
-from .sources import Host, Sources
+from .descriptions import Descriptions, Host
+from .hosted import Hosting
 from .tool import NO_OPTIONS, Layer, Tool
 
 PerTool = Mapping[str, Options] | None
-AnyTool = TypeVar("AnyTool", bound=Tool)
 
 
 class _Name(NamedTuple):
@@ -48,7 +46,7 @@ class _Name(NamedTuple):
 _Misses = dict[_Name, str]
 
 
-class ToolSet(Generic[AnyTool]):
+class ToolSet:
     """`options` are for all tools; `per_tool` has those of single ones, by name. Both are checked at once.
 
     A name in them may belong to a tool that comes later. Until some tool has had it, though, it may as well be a slip,
@@ -73,15 +71,15 @@ class ToolSet(Generic[AnyTool]):
         self._surveyed: set[str] = set()
         self._has_warned = False
         self._misses: WeakKeyDictionary[Tool, _Misses] = WeakKeyDictionary()  # of the added tools
-        self._tools: dict[str, AnyTool | Callable[[], AnyTool]] = {}
+        self._tools: dict[str, Tool | Callable[[], Tool]] = {}
         self._spellings: dict[str, set[str]] = {}
-        self._hosted: dict[str, tuple[Any, HostedTool]] = {}
+        self._hosted: dict[str, tuple[Any, Hosting]] = {}
 
-    def add(self, name: str, tool: AnyTool | Callable[[], AnyTool]) -> None:
+    def add(self, name: str, tool: Tool | Callable[[], Tool]) -> None:
         """A tool, in place of any of that name; or a function that compiles it when it is first asked for."""
         self._tools[name] = tool
-        if isinstance(tool, RunnableTool):
-            self._match(tool._sources)
+        if isinstance(tool, Tool) and tool.descriptions:
+            self._match(tool.descriptions)
         for spelling in _spellings(name):
             self._spellings.setdefault(spelling, set()).add(name)
 
@@ -97,7 +95,7 @@ class ToolSet(Generic[AnyTool]):
         names = self._spellings.get(written, ())
         return next(iter(names)) if len(names) == 1 else None
 
-    def find(self, written: str) -> AnyTool | None:
+    def find(self, written: str) -> Tool | None:
         name = self.name_for(written)
         if name is None:
             return None
@@ -110,7 +108,7 @@ class ToolSet(Generic[AnyTool]):
     def names(self) -> list[str]:
         return list(self._tools)
 
-    def __iter__(self) -> Iterator[AnyTool]:
+    def __iter__(self) -> Iterator[Tool]:
         return filter(None, map(self.find, self.names))
 
     def layers_for(self, name: str) -> dict[str, Any]:
@@ -119,7 +117,7 @@ class ToolSet(Generic[AnyTool]):
         shared = {**self.options, "strict": False} if own.get("strict") is False else self.options
         return {"name": name, "options": own, "shared": shared}
 
-    def hosted(self, name: str, schema: Any, function: Any, host: Host) -> HostedTool:
+    def hosted(self, name: str, schema: Any, function: Any, host: Host) -> Hosting:
         """A framework's tool, compiled anew whenever what is behind its name has changed.
 
         `function` is ABSENT if this release of the framework no longer shows it. Any of its parameters may be strict,
@@ -127,18 +125,18 @@ class ToolSet(Generic[AnyTool]):
         """
         if function is ABSENT:
             return self.hosted(name, schema, None, host._replace(types=(), builds=False)).exact
-        seen, tool = self._hosted.get(name, (None, None))
-        if tool is None or seen != (schema, function, host):
-            tool = HostedTool(schema, function, host, **self.layers_for(name))
+        seen, hosting = self._hosted.get(name, (None, None))
+        if hosting is None or seen != (schema, function, host):
+            hosting = Hosting(schema, function, host, **self.layers_for(name))
             if isinstance(schema, Mapping):  # Without one, the name may be the caller's invention.
                 self._unmatched.discard(_Name("tools", name))
-            self._match(tool._sources)
-            tool.mistake = partial(self._first_unmatched, self._near_misses(name, tool._sources))
+            self._match(hosting.descriptions)
+            hosting.mistake = partial(self._first_unmatched, self._near_misses(name, hosting.descriptions))
             if len(self._hosted) >= MAX_ENTRIES:
                 self._hosted.clear()
             with suppress(TooDeep):
-                self._hosted[name] = (snapshot(schema), function, host), tool
-        return tool
+                self._hosted[name] = (snapshot(schema), function, host), hosting
+        return hosting
 
     def is_strict(self, name: str) -> bool:
         """Whether the options make anything strict in a tool of this name, or may have been meant to."""
@@ -157,16 +155,16 @@ class ToolSet(Generic[AnyTool]):
 
     def require_no_mistakes(self) -> None:
         """For a framework whose tools have all been through `hosted`. Raises ValueError for a near miss."""
-        for _, tool in self._hosted.values():
-            if mistake := tool.mistake():
+        for _, hosting in self._hosted.values():
+            if mistake := hosting.mistake():
                 raise ValueError(mistake)
         self._warn(self._hosted)
 
     def require_no_mistake_for(self, name: str) -> None:
         """Raises ValueError if an option nearly names this added tool, or a part of it."""
-        if self._unmatched and isinstance(tool := self._tools[name], RunnableTool):
+        if self._unmatched and isinstance(tool := self._tools[name], Tool):
             if tool not in self._misses:
-                self._misses[tool] = self._near_misses(name, tool._sources)
+                self._misses[tool] = self._near_misses(name, tool.descriptions)
             if mistake := self._first_unmatched(self._misses[tool]):
                 raise ValueError(mistake)
             self._warn(self._tools)
@@ -191,12 +189,12 @@ class ToolSet(Generic[AnyTool]):
         self._surveyed = set(names)
         self._warn(names)
 
-    def _match(self, sources: Sources) -> None:
+    def _match(self, descriptions: Descriptions) -> None:
         for each in self._names:
-            if each in self._unmatched and any(map(sources.declares, each.paths)):
+            if each in self._unmatched and any(map(descriptions.declares, each.paths)):
                 self._unmatched.discard(each)
 
-    def _near_misses(self, tool: str, sources: Sources | None) -> _Misses:
+    def _near_misses(self, tool: str, descriptions: Descriptions | None) -> _Misses:
         misses: _Misses = {}
         for each in (each for each in self._names if each in self._unmatched):
             # Whoever also wrote the right name meant another by this one, as with `delete` and `delete_all`.
@@ -204,7 +202,7 @@ class ToolSet(Generic[AnyTool]):
             if not each.paths:
                 if tool not in written and nearly_names_tool(each.text, tool):
                     misses[each] = f"{each.unknown}; did you mean {show(tool)}?"
-            elif sources and (close := _fields_like(each.text, sources, written)):
+            elif descriptions and (close := _fields_like(each.text, descriptions, written)):
                 is_misplaced = each.option != "fields" and len(each.paths[-1]) == 1 and "." in close
                 misses[each] = f"{each.unknown}; did you mean {show(close)}{', in the option fields' * is_misplaced}?"
             elif each.option == "strict" and _names_tool(str(each.paths[0][0]), tool):
@@ -251,9 +249,9 @@ def _names_tool(written: str, tool: str) -> bool:
     return has_at_most_a_typo(written, tool) or has_at_most_a_typo(written.rpartition(".")[0], tool)
 
 
-def _fields_like(text: str, sources: Sources, written: Collection[str]) -> str | None:
+def _fields_like(text: str, descriptions: Descriptions, written: Collection[str]) -> str | None:
     """The field that `text` is a slip for, or that it names without the path to it."""
-    known = {name for each in sources.all for name in (*each.location.paths(), *each.blueprint.aliases)}
+    known = {name for each in descriptions.all for name in (*each.location.paths(), *each.blueprint.aliases)}
     others = sorted(name for name in known.difference(written) if not name.endswith("[]"))
     close = near_misses(text, others) or [name for name in others if name.endswith(f".{text}")]
     return next(iter(nearest(text, close) or close), None)

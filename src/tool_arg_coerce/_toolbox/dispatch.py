@@ -2,13 +2,11 @@
 
 import copy
 import dataclasses
-import itertools
-from collections import deque
 from collections.abc import Hashable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel, Secret
+from pydantic import BaseModel
 
 from .._base import wording
 from .._base.display import shorten
@@ -20,9 +18,9 @@ from .._events import Reporter
 from .._providers.base import ToolCall
 from .._providers.registry import PROVIDERS
 from .._providers.results import Result, result_of
-from .._tool.runnable import Call
-from .._tool.toolset import ToolSet
-from .declared import DeclaredTool
+from .._python.states import copy_built
+from .._tool.hand_off import HandOff
+from .declared import Declaration, Declarations
 from .outcomes import Outcome
 
 
@@ -39,7 +37,7 @@ class _Answer(NamedTuple):
 class Dispatch:
     """First `check`, then `run` or `arun`. A call that is refused or denied has its `answer` without running."""
 
-    def __init__(self, call: ToolCall, tools: ToolSet[DeclaredTool]) -> None:
+    def __init__(self, call: ToolCall, tools: Declarations) -> None:
         self.call, self._tools = call, tools
         self.find_tool()
         self.verdict = Verdict(None)
@@ -48,43 +46,46 @@ class Dispatch:
 
     def check(self) -> None:
         """Coerce the arguments, build their real types and tell the hooks."""
-        refusal = failure = None
-        try:
-            self._build()
-        except CoercionError as error:
-            refusal = CoercionError(error.problems, self.name)
-            refusal.__cause__ = error.__cause__
-        except Exception as error:  # from the tool's own code, such as a default's factory
-            failure = error
-        reporter = self.tool.reporter if self.tool else Reporter(self._tools.options)
-        reporter.report(self.name, self.verdict.records, refusal.problems if refusal else ())
-        if refusal:
-            word = wording.feedback if self.tool is None or self.tool.repairable else words.final_refusal
+        declared, problem = self.declared, self.call.problem
+        if declared is None:
+            known = [PROVIDERS[self.call.provider].spell(name) for name in self._tools.names]
+            problems = [problem or words.unknown_tool((*self.call.meant, self.call.name)[0], known)]
+            self.verdict = Verdict(None, problems=problems)
+            Reporter(self._tools.options).report(self.name, (), problems)
+        else:
+            try:
+                self.verdict = Verdict(None, problems=[problem]) if problem else declared.check(self.call)
+                built = declared.tool.conclude(self.verdict, declared.build)
+                self.built = None if self.verdict.problems else built
+            except Exception as error:  # from the tool's own code, such as a default's factory
+                self.answer = self._failed(error)
+        if self.verdict.problems:
+            refusal = CoercionError(self.verdict.problems, self.name)
+            refusal.__cause__ = self.verdict.cause
+            word = wording.feedback if declared is None or declared.repairable else words.final_refusal
             feedback = Result(word(refusal.problems, self.call.name), is_error=True)
             self.answer = _Answer(feedback, error=refusal, refused=True)
-        elif failure is not None:
-            self.answer = self._failed(failure)
 
     def fork(self) -> "Dispatch":
         """A copy with arguments of its own, since a tool may change them and a checked call may be run twice."""
-        self.built = _copied(self.built)  # this makes its iterators ones that can be copied
+        self.built = copy_built(self.built)  # this makes its iterators ones that can be copied
         forked = copy.copy(self)
-        forked.built = _copied(self.built)
+        forked.built = copy_built(self.built)
         return forked
 
     def built_key(self) -> Hashable:
         """A key that two calls share only if the tool would get equal values. Take it before the tool changes them."""
         try:
-            return self.tool, _frozen(getattr(self.built, "instance", self.built))
+            return self.declared, _frozen(getattr(self.built, "instance", self.built))
         except (TypeError, RecursionError):
             return object()
 
     def deny(self, reason: str) -> None:
         self.answer = _Answer(Result(words.denied(self.call.name, reason), is_error=True), denied=True)
 
-    def has_tool_in(self, tools: ToolSet[DeclaredTool]) -> bool:
+    def has_tool_in(self, tools: Declarations) -> bool:
         """False if the call was checked for a tool that has since been removed, or that is in another toolbox."""
-        return self.tool is None or tools.find(self.tool.name) is self.tool
+        return self.declared is None or tools.declaration(self.declared.name) is self.declared
 
     def replay(self, earlier: Outcome, context: Mapping[str, Any]) -> None:
         """Answer with the result of the same call in an earlier turn, since the tool must not run twice."""
@@ -92,60 +93,49 @@ class Dispatch:
         self.answer = _Answer(Result(words.already_ran(result.text)), value=earlier.value)
 
     def run(self, context: Mapping[str, Any]) -> Outcome:
-        if self.tool and not self.answer:
-            filled = self.tool.taken_from(context)
+        if self.declared and not self.answer:
+            filled = self.declared.taken_from(context)
             try:
-                with self._handing_off(self.tool) if self.tool.is_coerced else nullcontext(self.built) as arguments:
-                    self.answer = self._returned(self.tool.run(arguments, filled), context)
+                with self._arguments(self.declared, filled) as arguments:
+                    self.answer = self._returned(self.declared.run(arguments, filled), context)
             except Exception as error:
                 self.answer = self._failed(error)
         return self._outcome()
 
     async def arun(self, context: Mapping[str, Any]) -> Outcome:
-        if self.tool and not self.answer:
-            filled = self.tool.taken_from(context)
+        if self.declared and not self.answer:
+            filled = self.declared.taken_from(context)
             try:
-                with self._handing_off(self.tool) if self.tool.is_coerced else nullcontext(self.built) as arguments:
-                    self.answer = self._returned(await self.tool.arun(arguments, filled), context)
+                with self._arguments(self.declared, filled) as arguments:
+                    self.answer = self._returned(await self.declared.arun(arguments, filled), context)
             except Exception as error:
                 self.answer = self._failed(error)
         return self._outcome()
 
+    def _arguments(self, declared: Declaration, context: Mapping[str, Any]) -> AbstractContextManager[Any]:
+        return self._handing_off(declared, bool(context)) if declared.is_coerced else nullcontext(self.built)
+
     @contextmanager
-    def _handing_off(self, tool: DeclaredTool) -> Iterator[Any]:
+    def _handing_off(self, declared: Declaration, has_context: bool) -> Iterator[Any]:
         """Keeps a `@coerced` tool from checking the call again, and gives the arguments to call it with."""
-        call, arguments = Call(tool, None, self.verdict), self.built
-        # A decorator above `@coerced` may lose the hand-off in a thread. Built values would then be validated twice.
-        if tool.has_decorator_between and type(arguments) is dict and (unbuilt := tool.unbuilt(self.verdict)):
-            call.is_built = not tool.builds_as(_copied(arguments | unbuilt), arguments)
-            arguments = arguments if call.is_built else arguments | _copied(unbuilt)
-        with call.handing_off():
+        hand_off = HandOff(declared.tool, self.verdict)
+        may_change = has_context or hand_off.unwrapped.has_decorator_above_coerced
+        arguments = hand_off.arguments_for(self.built) if may_change else self.built
+        with hand_off.open():
             yield arguments
-        if call.is_refused:  # as when a value of the context fails a validator
-            raise CoercionError(call.verdict.problems, tool.name)
+        if hand_off.is_refused:  # as when a value of the context fails a validator
+            raise CoercionError(hand_off.verdict.problems, declared.name)
 
     def find_tool(self) -> None:
-        found = filter(None, map(self._tools.find, self.call.meant or [self.call.name]))
-        self.tool: DeclaredTool | None = next(found, None)
-        if self.tool:
-            self._tools.require_no_mistake_for(self.tool.name)
-        self.name: str | None = self.tool.name if self.tool else shorten(self.call.name) or None
-
-    def _build(self) -> None:
-        if self.call.problem:
-            raise CoercionError([self.call.problem])
-        if self.tool is None:
-            provider = PROVIDERS[self.call.provider]
-            known = [provider.spell(name) for name in self._tools.names]
-            raise CoercionError([words.unknown_tool((*self.call.meant, self.call.name)[0], known)])
-        self.verdict = self.tool.check_call(self.call)
-        if self.verdict.problems:
-            raise CoercionError(self.verdict.problems) from self.verdict.cause
-        self.built = self.tool.build(self.verdict)
+        found = filter(None, map(self._tools.declaration, self.call.meant or [self.call.name]))
+        self.declared: Declaration | None = next(found, None)
+        if self.declared:
+            self._tools.require_no_mistake_for(self.declared.name)
+        self.name: str | None = self.declared.name if self.declared else shorten(self.call.name) or None
 
     def _returned(self, value: Any, context: Mapping[str, Any]) -> _Answer:
         result = self._result_of(value, context)
-        if self.tool and self.tool.promises_structure and result.is_json and result.text.startswith("{"):
+        if self.declared and self.declared.promises_structure and result.is_json and result.text.startswith("{"):
             result = result.as_structured()
         error = RuntimeError(shorten(result.text, 500)) if result.is_error else None
         return _Answer(result, value, error)
@@ -153,7 +143,7 @@ class Dispatch:
     def _result_of(self, value: Any, context: Mapping[str, Any]) -> Result:
         """Never raises: a model that is told that the tool failed would run it again."""
         try:
-            return result_of(value, self.tool.fields_from(context) if context and self.tool else None)
+            return result_of(value, self.declared.fields_from(context) if context and self.declared else None)
         except Exception:
             logger.warning("The result of %s cannot be written as JSON", shorten(self.call.name), exc_info=True)
             return Result(words.UNSHOWABLE_RESULT)
@@ -206,12 +196,12 @@ class CheckedCall:
 
         It has neither the context nor the defaults that Python fills in.
         """
-        return dict(_copied(self._dispatch.built) or {})
+        return dict(copy_built(self._dispatch.built) or {})
 
     @property
     def coercions(self) -> list[Coercion]:
         """Every change that was made to the arguments."""
-        return [_copied(record) for record in self._dispatch.verdict.records]
+        return [copy_built(record) for record in self._dispatch.verdict.records]
 
     @property
     def refused(self) -> bool:
@@ -238,32 +228,3 @@ def _frozen(value: Any) -> Hashable:
     if isinstance(value, list | tuple):
         return type(value), tuple(map(_frozen, value))
     return id(type(value)), hash(value), value
-
-
-def _copied(value: Any) -> Any:
-    """A copy of every container, model and dataclass in a value.
-
-    Any other object is shared. A validator may have looked up a row or a connection, and a copy would not do.
-    """
-    if isinstance(value, tuple):
-        items = map(_copied, value)
-        return value._make(items) if hasattr(value, "_make") else tuple(items) if type(value) is tuple else value
-    if type(value).__name__ in ("ValidatorIterator", "_tee"):  # pydantic's `Iterable[T]`, which reading would use up
-        return copy.copy(itertools.tee(value, 1)[0])
-    if isinstance(value, Secret):
-        return type(value)(_copied(value.get_secret_value()))
-    is_record = isinstance(value, BaseModel) or (dataclasses.is_dataclass(value) and not isinstance(value, type))
-    if not is_record and not isinstance(value, dict | list | deque | set | bytearray):
-        return value
-    duplicate: Any = copy.copy(value)
-    if isinstance(value, dict | list | deque):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            duplicate[key] = _copied(item)
-    elif isinstance(value, BaseModel):
-        for attributes in (vars(duplicate), duplicate.model_extra or {}, duplicate.__pydantic_private__ or {}):
-            attributes.update(_copied(attributes))
-    elif is_record:
-        for declared in dataclasses.fields(value):
-            if hasattr(value, declared.name):
-                object.__setattr__(duplicate, declared.name, _copied(getattr(value, declared.name)))
-    return duplicate

@@ -8,14 +8,13 @@ from typing_extensions import Unpack
 
 from .._base.display import show
 from .._base.errors import SchemaError
-from .._options import Options, merge_options, strictness, unknown_name
+from .._options import Options, strictness, unknown_name
 from .._providers import portable_name
 from .._providers.constrained import Constrained
 from .._providers.registry import ProviderName, provider_named
 from .._providers.replies import read_call
-from .._python.callables import Marker, mark
-from .._tool.toolset import ToolSet
-from .declared import DeclaredTool, discard
+from .._python.callables import mark_declared
+from .declared import Declaration, Declarations, discard
 from .dispatch import CheckedCall, Dispatch
 from .outcomes import Outcome, RunResult, Turn
 from .turns import Approver, Responder, Run
@@ -48,7 +47,7 @@ class Toolbox:
     """
 
     def __init__(self, **options: Unpack[Options]) -> None:
-        self._tools = ToolSet[DeclaredTool](options)
+        self._tools = Declarations(options)
 
     @overload
     def tool(
@@ -69,17 +68,7 @@ class Toolbox:
         """`add` as a decorator, with the same keywords and errors. It returns the function itself, unchanged."""
 
         def declare(function: Function) -> Function:
-            tool = DeclaredTool(function, self._tools.options, **keywords)
-            self._add(tool)
-
-            def redeclare(options: Options) -> None:
-                """Take the options of a `@coerced` that is written above `@box.tool`, and so is applied after it."""
-                if (current := self._tools.find(tool.name)) and current.function is function:
-                    merged = merge_options(options, {**keywords, "name": tool.name})
-                    self._tools.add(tool.name, DeclaredTool(function, self._tools.options, **merged))
-
-            if inspect.isfunction(function):
-                mark(function, Marker(declared_strict=strictness(tool.options), redeclare=redeclare))
+            self._add(Declaration(function, self._tools.options, **keywords), is_decorated=True)
             return function
 
         return declare if function is None else declare(function)
@@ -109,7 +98,7 @@ class Toolbox:
             TypeError: `function` is not callable, or a keyword is unknown or of the wrong type.
             ValueError: The name is taken, or an option names a parameter that the tool lacks.
         """
-        self._add(DeclaredTool(function, self._tools.options, schema, description, repairable, **options))
+        self._add(Declaration(function, self._tools.options, schema, description, repairable, **options))
 
     def remove(self, name: str) -> None:
         """Take out the tool with this name. A call to it is then refused. Raises KeyError if there is none."""
@@ -135,8 +124,8 @@ class Toolbox:
         api, written = provider_named(provider), []
         if constrained and api.grammar is None:
             raise ValueError(f"constrained=True is for OpenAI and Anthropic, and not for {api.name}")
-        forms: dict[DeclaredTool, Constrained] = {}
-        for tool in self._tools:
+        forms: dict[Declaration, Constrained] = {}
+        for tool in self._tools.declarations():
             try:
                 if constrained and api.grammar:
                     forms[tool] = tool.constrained.get(api.name) or Constrained(tool.shown, api.grammar)
@@ -308,12 +297,13 @@ class Toolbox:
     def __repr__(self) -> str:
         return f"<Toolbox of {show(self._tools.names, 200)}>"
 
-    def _add(self, tool: DeclaredTool) -> None:
+    def _add(self, tool: Declaration, is_decorated: bool = False) -> None:
         spelling = portable_name(tool.name)
-        if other := self._tools.find(tool.name) or self._tools.find(spelling):
+        if other := self._tools.declaration(tool.name) or self._tools.declaration(spelling):
             clash = "" if other.name == tool.name else f", and some providers would see both as {show(spelling)}"
             raise ValueError(f"Cannot add {show(tool.name)}: the toolbox has {show(other.name)}{clash}")
-        self._tools.add(tool.name, tool)
+        self._tools.declare(tool)
+        mark_declared(tool.function, strictness(tool.tool.options), is_decorated)
 
     def _dispatch_of(self, call: Any, provider: ProviderName | None) -> Dispatch:
         """The call, checked now unless it has been already."""

@@ -17,8 +17,7 @@ from .._providers.replies import announces_calls, ended_with, ending_of, is_brok
 from .._providers.results import Result
 from .._providers.transcript import Transcribed
 from .._providers.wire import Json, decoded
-from .._tool.toolset import ToolSet
-from .declared import DeclaredTool, finish, wait_for
+from .declared import Declarations, finish, wait_for
 from .dispatch import CheckedCall, Dispatch
 from .outcomes import Outcome, RunResult, Stop, Turn
 
@@ -29,7 +28,7 @@ class Responder:
     """Answers the replies of one conversation, and remembers which calls were refused, denied or done."""
 
     def __init__(
-        self, tools: ToolSet[DeclaredTool], provider: str, approve: Approver | None, context: Mapping[str, Any]
+        self, tools: Declarations, provider: str, approve: Approver | None, context: Mapping[str, Any]
     ) -> None:
         self.provider = provider_named(provider)
         if provider == "mcp":
@@ -63,7 +62,7 @@ class Responder:
         one_at_a_time = asyncio.Lock()
 
         async def run(dispatch: Dispatch) -> Outcome:
-            async with asyncio.Lock() if dispatch.tool and dispatch.tool.is_async else one_at_a_time:
+            async with asyncio.Lock() if dispatch.declared and dispatch.declared.is_async else one_at_a_time:
                 return await self._checked(dispatch).arun(self._context)
 
         return self._close(reply, await asyncio.gather(*map(run, reply.dispatches)))
@@ -81,8 +80,8 @@ class Responder:
             self._refuse(reply, error, error.problems[0], self.provider.text_message("user", error.feedback()))
         reply.dispatches = [Dispatch(call, self._tools) for call in calls]
         for dispatch in reply.dispatches:
-            if dispatch.tool and not dispatch.call.problem:
-                dispatch.tool.taken_from(self._context)  # raises if the context does not fit
+            if dispatch.declared and not dispatch.call.problem:
+                dispatch.declared.taken_from(self._context)  # raises if the context does not fit
         self._keys.clear()
         self._built_keys.clear()
         return reply
@@ -91,7 +90,7 @@ class Responder:
         from .._text.errors import ParseError
         from .._text.parsing import parse_reply
 
-        tools = {self.provider.spell(tool.name): tool for tool in self._tools}
+        tools = {self.provider.spell(each.name): each.tool for each in self._tools.declarations()}
         try:
             parsed = parse_reply(reply.text, tools, coerce=False)
         except ParseError as error:
@@ -114,10 +113,10 @@ class Responder:
         if dispatch not in self._keys:
             dispatch.find_tool()  # an earlier call may also have added or removed the tool
             dispatch.check()
-            if dispatch.tool is None or dispatch.answer:
+            if dispatch.declared is None or dispatch.answer:
                 key = _key(dispatch.call.name, decoded(dispatch.call.arguments))
             else:  # With the defaults filled in, since a call that spells one out is still the same call.
-                key = _key(dispatch.tool, {**dispatch.tool.defaults, **dispatch.verdict.value})
+                key = _key(dispatch.declared, {**dispatch.declared.defaults, **dispatch.verdict.value})
             self._keys[dispatch] = key
             self._built_keys[dispatch] = key if dispatch.answer else dispatch.built_key()
             keys = self._both_keys(dispatch)
@@ -162,7 +161,9 @@ class Responder:
         elif not outcomes and reply.ending != "paused":
             may_be_empty = reply.ending == "finished" and not announces_calls(reply.reason)
             stop = "answered" if reply.text.strip() or may_be_empty else "unfinished"
-        elif any(outcome.refused and dispatch.tool and not dispatch.tool.repairable for dispatch, outcome in pairs):
+        elif any(
+            outcome.refused and dispatch.declared and not dispatch.declared.repairable for dispatch, outcome in pairs
+        ):
             stop = "not_repairable"
         elif turned_down & self._turned_down:
             stop = "repeated"

@@ -8,8 +8,8 @@ from typing_extensions import Unpack
 
 from .._base.private import read_private
 from .._options import Options
-from .._tool.hosted import HostedCall, HostedTool
-from .._tool.sources import Host
+from .._tool.descriptions import Host
+from .._tool.hosted import HostedCall, Hosting
 from .._tool.toolset import PerTool, ToolSet
 from ._frameworks import requires
 
@@ -42,7 +42,7 @@ def coerce_tools(originals: Iterable[_Tool], /, *, tools: PerTool = None, **opti
         TypeError, ValueError: An option is wrong or misspells a parameter, or `tools` names what is not there.
         SchemaError: A strict tool's schema cannot be used.
     """
-    toolset: ToolSet[HostedTool] = ToolSet(options, tools)
+    toolset = ToolSet(options, tools)
     given: list[Any] = list(originals)
     toolset.require_names([tool.name for tool in given if _has_schema(tool)])
     coercing = [_coercing(tool, toolset) if _has_schema(tool) else tool for tool in given]
@@ -54,11 +54,11 @@ def _has_schema(tool: object) -> bool:
     return isinstance(tool, _RUNNABLE) and "input_schema" in tool.to_dict()
 
 
-def _coercing(tool: Any, toolset: ToolSet[HostedTool]) -> Any:
+def _coercing(tool: Any, toolset: ToolSet) -> Any:
     """A twin of the tool: it shares the tool's attributes, but is of a new subclass whose `call` coerces."""
     is_coerced_already = isinstance(tool, _Coercing)
 
-    def hosted() -> HostedTool:
+    def hosted() -> Hosting:
         function = read_private(tool, "func") if isinstance(tool, _OF_FUNCTIONS) else None
         host = Host((function,), builds=function is not None)
         return toolset.hosted(tool.name, tool.to_dict()["input_schema"], function, host)

@@ -10,8 +10,7 @@ from .._base.private import read_private
 from .._base.values import ABSENT
 from .._options import Options
 from .._python.callables import unwrap
-from .._tool.hosted import HostedTool
-from .._tool.sources import Host
+from .._tool.descriptions import Host
 from .._tool.toolset import PerTool, ToolSet
 from ._frameworks import requires
 from ._mcp_calls import begin_call, hints_in
@@ -44,7 +43,7 @@ class CoercionMiddleware(Middleware):
     """
 
     def __init__(self, *, tools: PerTool = None, **options: Unpack[Options]) -> None:
-        self._tools: ToolSet[HostedTool] = ToolSet(options, tools)
+        self._tools = ToolSet(options, tools)
 
     async def on_list_tools(
         self, context: MiddlewareContext[ListToolsRequest], call_next: CallNext[ListToolsRequest, Sequence[Tool]]

@@ -13,8 +13,8 @@ from .._base.values import ABSENT
 from .._decorator.adk import reply_with
 from .._options import Options
 from .._providers import stop_problem
-from .._tool.hosted import HostedCall, HostedTool
-from .._tool.sources import Host
+from .._tool.descriptions import Host
+from .._tool.hosted import HostedCall, Hosting
 from .._tool.tool import Tool
 from .._tool.toolset import PerTool, ToolSet
 from ._frameworks import requires
@@ -52,7 +52,7 @@ class CoercionPlugin(BasePlugin):
 
     def __init__(self, *, tools: PerTool = None, **options: Unpack[Options]) -> None:
         super().__init__(_NAME)
-        self._tools: ToolSet[HostedTool] = ToolSet(options, tools)
+        self._tools = ToolSet(options, tools)
 
     async def before_model_callback(self, *, callback_context: CallbackContext, llm_request: LlmRequest) -> None:
         _REQUEST.set(llm_request)
@@ -74,38 +74,40 @@ class CoercionPlugin(BasePlugin):
         self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: ToolContext
     ) -> dict[str, Any] | None:
         reply = reply_with(tool_context)
-        call = self._check(tool, dict(tool_args), reply)
+        # A live session has no model callbacks, so there the call is first seen here.
+        is_seen = tool_context.tool_confirmation or (reply and _NAME in (reply.custom_metadata or {}))
+        call = self._check(tool, dict(tool_args), reply, reports=not is_seen)
         if call is None:
             return None
-        # A live session has no model callbacks, so there the call is first seen here.
-        call.is_reported |= bool(tool_context.tool_confirmation or (reply and _NAME in (reply.custom_metadata or {})))
         arguments = call.build()  # ADK builds only some types, and runs no parameter's validators.
         call.report()
         if call.is_refused:
             return {"error": call.feedback()}
         tool_args.clear()
         tool_args.update(arguments)
-        call.hand_off_in_this_task()  # ADK runs each call in a task of its own.
+        call.open_in_this_task()  # ADK runs each call in a task of its own.
         return None
 
-    def _check(self, tool: BaseTool | None, sent: Any, reply: LlmResponse | None) -> HostedCall | None:
+    def _check(
+        self, tool: BaseTool | None, sent: Any, reply: LlmResponse | None, reports: bool = True
+    ) -> HostedCall | None:
         """None for a tool that is unknown, or that declares nothing to the model."""
         hosted = self._hosted(tool) if tool else None
         problem = stop_problem(reply.finish_reason) if reply else None
         if hosted is ABSENT and tool and self._tools.is_strict(tool.name):
             hosted = self._tools.hosted(tool.name, {}, None, Host(builds=False))
             problem = wording.rejected((), "a call", wording.UNCHECKED)
-        return HostedCall(hosted, sent, problem=problem) if isinstance(hosted, HostedTool) else None
+        return HostedCall(hosted, sent, problem=problem, reports=reports) if isinstance(hosted, Hosting) else None
 
     def _hosted(self, tool: BaseTool) -> Any:
-        """The `HostedTool`; or None or ABSENT, as `_schema` gives them."""
+        """The `Hosting`; or None or ABSENT, as `_schema` gives them."""
         function = tool.func if isinstance(tool, FunctionTool) else None
         schema = _schema(tool, function)
         if schema is None or schema is ABSENT:
             return schema
         is_typed = function is not None
         hints = hints_in(getattr(getattr(tool, "raw_mcp_tool", None), "annotations", None))
-        host = Host((function,), builds=is_typed, drops_undeclared=is_typed, types_suffice=True, annotations=hints)
+        host = Host((function,), builds=is_typed, drops_undeclared=is_typed, annotations=hints)
         return self._tools.hosted(tool.name, schema, function, host)
 
 

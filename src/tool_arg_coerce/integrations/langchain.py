@@ -14,8 +14,8 @@ from .._options import Options
 from .._providers import read_calls, stop_problem, stop_reason
 from .._providers.wire import field
 from .._python.callables import unwrap
-from .._tool.hosted import HostedCall, HostedTool
-from .._tool.sources import Host
+from .._tool.descriptions import Host
+from .._tool.hosted import HostedCall, Hosting
 from .._tool.tool import Tool
 from .._tool.toolset import PerTool, ToolSet
 from ._frameworks import requires
@@ -53,7 +53,7 @@ class CoercionMiddleware(AgentMiddleware[Any, Any]):
 
     def __init__(self, *, tools: PerTool = None, **options: Unpack[Options]) -> None:
         super().__init__()
-        self._tools: ToolSet[HostedTool] = ToolSet(options, tools)
+        self._tools = ToolSet(options, tools)
 
     def coerce_message(self, message: AIMessage, tools: Iterable[Any]) -> AIMessage:
         """A copy of a model's message with its calls to `tools` coerced, for a graph of your own that approves them.
@@ -154,13 +154,13 @@ class CoercionMiddleware(AgentMiddleware[Any, Any]):
         noted = checked.get(str(sent["id"])) if checked else None
         if checked is not None and noted is None:
             hosted = hosted.exact  # The model hook did not know this tool, so approvals saw the call as sent.
-        call = HostedCall(hosted, sent["args"], problem=_stop_problem(message, sent["id"]) if message else None)
-        call.is_reported = noted is not None
+        problem = _stop_problem(message, sent["id"]) if message else None
+        call = HostedCall(hosted, sent["args"], problem=problem, reports=noted is None)
         if not call.is_refused and call.arguments is not call.sent:
             request = request.override(tool_call={**sent, "args": call.verdict.value})
         return call, request, None if sent["args"] else noted
 
-    def _tool(self, tool: BaseTool, is_async: bool) -> HostedTool:
+    def _tool(self, tool: BaseTool, is_async: bool) -> Hosting:
         # `_run` and `_arun` are the methods that a subclass of `BaseTool` writes.
         names = ("coroutine", "func", "_arun", "_run") if is_async else ("func", "coroutine", "_run", "_arun")
         functions = [function for name in names if (function := getattr(tool, name, None))]

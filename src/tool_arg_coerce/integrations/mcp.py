@@ -1,7 +1,6 @@
 """For servers of the official MCP SDK, high- and low-level: `install(server)`."""
 
 from collections.abc import Mapping
-from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any
 
@@ -12,8 +11,9 @@ from .._base.private import read_private
 from .._base.values import ABSENT
 from .._options import Options
 from .._python.parameters import signature_of
-from .._tool.hosted import HostedCall, HostedTool
-from .._tool.sources import Host
+from .._tool.descriptions import Host
+from .._tool.hand_off import CURRENT_CALL
+from .._tool.hosted import HostedCall, Hosting
 from .._tool.toolset import PerTool, ToolSet
 from ._frameworks import requires
 from ._mcp_calls import begin_call, hints_in
@@ -62,33 +62,32 @@ class _Coercion:
     and so must not reach a caller whom a login would have turned away.
     """
 
-    def __init__(self, server: MCPServer[Any] | Server[Any], tools: ToolSet[HostedTool]) -> None:
+    def __init__(self, server: MCPServer[Any] | Server[Any], tools: ToolSet) -> None:
         self._server, self._tools = server, tools
-        self._current: ContextVar[HostedCall | None] = ContextVar("tool_arg_coerce_mcp_call", default=None)
 
     async def coerce(self, ctx: _Context, call_next: CallNext) -> HandlerResult:
         tool = await self._tool(ctx)
         call = begin_call(tool, _arguments(ctx), ctx.params) if tool else None
         if call and not call.is_refused and call.arguments is not call.sent:
             ctx = replace(ctx, params={**(ctx.params or {}), "arguments": call.verdict.value})
-        token = self._current.set(call)
+        token = CURRENT_CALL.set(call)  # for `refuse`, which opens the hand-off
         try:
             return await call_next(ctx)
         finally:
-            self._current.reset(token)
+            CURRENT_CALL.reset(token)
             if call:
                 call.report()  # in case other middleware has answered
 
     async def refuse(self, ctx: _Context, call_next: CallNext) -> HandlerResult:
-        call = self._current.get()
-        if call is None or ctx.method != "tools/call":
+        call = CURRENT_CALL.get()
+        if not isinstance(call, HostedCall) or ctx.method != "tools/call":
             return await call_next(ctx)
         if call.is_refused and _arguments(ctx) != call.sent and (tool := await self._tool(ctx)):
-            call.is_reported = True  # Other middleware has edited the refused call, so check it afresh.
+            call.withdraw()  # Other middleware has edited the refused call, so check it afresh.
             call = begin_call(tool.exact, _arguments(ctx), ctx.params)
         return await call.arun(lambda _: call_next(ctx), lambda feedback: _refusal(ctx, feedback))
 
-    async def _tool(self, ctx: _Context) -> HostedTool | None:
+    async def _tool(self, ctx: _Context) -> Hosting | None:
         name = ctx.params.get("name") if ctx.method == "tools/call" and isinstance(ctx.params, Mapping) else None
         if not isinstance(name, str):
             return None
@@ -96,7 +95,7 @@ class _Coercion:
         self._tools.survey(listed, lambda name: self._hosted(name, listed[name]))
         return self._hosted(name, listed.get(name))
 
-    def _hosted(self, name: str, listed: Tool | None) -> HostedTool | None:
+    def _hosted(self, name: str, listed: Tool | None) -> Hosting | None:
         hints = hints_in(listed.annotations) if listed else None
         if not isinstance(self._server, MCPServer):
             look_up = getattr(self._server, "get_tool_input_schema", None)

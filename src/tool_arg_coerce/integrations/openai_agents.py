@@ -9,13 +9,12 @@ from typing import Any, TypeVar, cast
 from typing_extensions import Unpack
 
 from .._base.errors import CoercionError
-from .._base.limits import TooDeep
 from .._base.records import Problem, Verdict
 from .._options import Options
 from .._providers import stop_problem
 from .._python.states import state_of
-from .._tool.hosted import HostedCall, HostedTool
-from .._tool.sources import Host
+from .._tool.descriptions import Host
+from .._tool.hosted import HostedCall, Hosting
 from .._tool.toolset import PerTool, ToolSet
 from ._frameworks import requires
 from ._mcp_calls import hints_in
@@ -49,7 +48,7 @@ def coerce_tools(originals: Iterable[_Tool], /, *, tools: PerTool = None, **opti
         TypeError, ValueError: An option is wrong or misspells a parameter, or `tools` names what is not there.
         SchemaError: A strict tool's schema cannot be used.
     """
-    toolset: ToolSet[HostedTool] = ToolSet(options, tools)
+    toolset = ToolSet(options, tools)
     given = list(originals)
     toolset.require_names([tool.name for tool in given if isinstance(tool, FunctionTool)])
     coercing = [cast(_Tool, _coercing(tool, toolset)) if isinstance(tool, FunctionTool) else tool for tool in given]
@@ -57,13 +56,18 @@ def coerce_tools(originals: Iterable[_Tool], /, *, tools: PerTool = None, **opti
     return coercing
 
 
-def _coercing(original: FunctionTool, toolset: ToolSet[HostedTool]) -> FunctionTool:
+def _coercing(original: FunctionTool, toolset: ToolSet) -> FunctionTool:
     tool = copy.copy(original)
     invoke = tool.on_invoke_tool
-    function = invoke.tool.function if isinstance(invoke, _Invoker) else getattr(tool, "__wrapped__", None)
+    function = invoke.hosting.function if isinstance(invoke, _Invoker) else getattr(tool, "__wrapped__", None)
     is_typed, hints = function is not None, hints_in(getattr(tool, "mcp_annotations", None))
-    # The types suffice because a strict schema calls every key required, even one that has a default.
-    host = Host((function,), builds=is_typed, drops_undeclared=is_typed, types_suffice=True, annotations=hints)
+    host = Host(
+        (function,),
+        builds=is_typed,
+        drops_undeclared=is_typed,
+        requires_every_key=tool.strict_json_schema,
+        annotations=hints,
+    )
     hosted = toolset.hosted(tool.name, tool.params_json_schema, function, host)
     tool.on_invoke_tool = _Invoker(hosted, invoke)
     if tool.needs_approval is True or callable(tool.needs_approval):
@@ -79,7 +83,7 @@ def _coercing(original: FunctionTool, toolset: ToolSet[HostedTool]) -> FunctionT
 class _Invoker:
     """A coerced tool's `on_invoke_tool`."""
 
-    tool: HostedTool
+    hosting: Hosting
     invoke: Callable[[ToolContext[Any], str], Awaitable[Any]]
 
     async def __call__(self, context: ToolContext[Any], text: str) -> Any:
@@ -88,7 +92,7 @@ class _Invoker:
             return self.invoke(context, arguments)
 
         is_forwarded = isinstance(self.invoke, _Invoker)
-        call = HostedCall(self.tool, text, problem=_stop_problem(context), is_forwarded=is_forwarded)
+        call = HostedCall(self.hosting, text, problem=_stop_problem(context), is_forwarded=is_forwarded)
         return await call.arun(invoke, lambda feedback: feedback)
 
 
@@ -97,12 +101,12 @@ def _stop_problem(context: ToolContext[Any]) -> Problem | None:
     return stop_problem("incomplete") if getattr(context.tool_call, "status", None) == "incomplete" else None
 
 
-def _approval(policy: Any, tool: HostedTool) -> Callable[..., Any]:
+def _approval(policy: Any, hosting: Hosting) -> Callable[..., Any]:
     async def needs_approval(context: RunContextWrapper[Any], params: dict[str, Any], call_id: str) -> bool:
-        verdict = tool.check(params)
+        verdict = hosting.check(params)
         if verdict.problems:
             return False  # it will be refused, so nobody need be asked
-        if policy is True or _changes_in_validation(tool, verdict):
+        if policy is True or _changes_in_validation(hosting, verdict):
             return True
         answer = policy(context, verdict.value, call_id)
         return bool(await answer if inspect.isawaitable(answer) else answer)
@@ -110,25 +114,25 @@ def _approval(policy: Any, tool: HostedTool) -> Callable[..., Any]:
     return needs_approval
 
 
-def _changes_in_validation(tool: HostedTool, verdict: Verdict) -> bool:
+def _changes_in_validation(hosting: Hosting, verdict: Verdict) -> bool:
     """Whether a default, a real type or a validator may change what a policy saw.
 
     The SDK then asks for approval whatever the policy says. It skips that test once we replace its invoker, so we
     make it here.
     """
-    if not tool.host.builds:
+    if not hosting.host.builds:
         return False
-    if not tool.is_checked or not verdict.value.keys() >= set(tool.parameters):
+    if not hosting.is_checked or not verdict.value.keys() >= set(hosting.tool.parameters):
         return True
     try:
-        return state_of(tool.build(verdict)) != state_of(verdict.value)
-    except (CoercionError, TooDeep):
+        return state_of(hosting.tool.build(verdict)) != state_of(verdict.value)
+    except CoercionError:
         return True
 
 
-def _refusing_guardrail(tool: HostedTool) -> ToolInputGuardrail[Any]:
+def _refusing_guardrail(hosting: Hosting) -> ToolInputGuardrail[Any]:
     def refuse(data: ToolInputGuardrailData) -> ToolGuardrailFunctionOutput:
-        call = HostedCall(tool, data.context.tool_arguments, problem=_stop_problem(data.context))
+        call = HostedCall(hosting, data.context.tool_arguments, problem=_stop_problem(data.context))
         if not call.is_refused:
             return ToolGuardrailFunctionOutput.allow()
         call.report()
@@ -137,11 +141,11 @@ def _refusing_guardrail(tool: HostedTool) -> ToolInputGuardrail[Any]:
     return ToolInputGuardrail(refuse, name="tool_arg_coerce")
 
 
-def _guardrail(guardrail: ToolInputGuardrail[Any], tool: HostedTool) -> ToolInputGuardrail[Any]:
+def _guardrail(guardrail: ToolInputGuardrail[Any], hosting: Hosting) -> ToolInputGuardrail[Any]:
     """The user's guardrail, shown the coerced arguments."""
 
     async def run(data: ToolInputGuardrailData) -> ToolGuardrailFunctionOutput:
-        arguments = HostedCall(tool, data.context.tool_arguments).arguments
+        arguments = HostedCall(hosting, data.context.tool_arguments).arguments
         if arguments is not data.context.tool_arguments:
             data = ToolInputGuardrailData(copy.copy(data.context), data.agent)
             data.context.tool_arguments = arguments

@@ -12,8 +12,8 @@ from .._options import Options
 from .._providers import stop_problem
 from .._python.annotations import has_fields
 from .._python.parameters import read_parameters
-from .._tool.hosted import HostedCall, HostedTool
-from .._tool.sources import Host
+from .._tool.descriptions import Host
+from .._tool.hosted import HostedCall, Hosting
 from .._tool.toolset import PerTool, ToolSet
 from ._frameworks import requires
 from ._mcp_calls import hints_in
@@ -47,7 +47,7 @@ class CoercionCapability(AbstractCapability[Any]):
     """
 
     def __init__(self, *, tools: PerTool = None, **options: Unpack[Options]) -> None:
-        self._tools: ToolSet[HostedTool] = ToolSet(options, tools)
+        self._tools = ToolSet(options, tools)
 
     def get_ordering(self) -> CapabilityOrdering:
         return CapabilityOrdering(position="outermost")
@@ -63,15 +63,15 @@ class CoercionCapability(AbstractCapability[Any]):
     ) -> ValidatedToolArgs:
         known = (ctx.tool_manager.tools if ctx.tool_manager else None) or {}
         self._tools.survey(known, lambda name: self._tool(ctx, known[name].tool_def))
-        checked = HostedCall(self._tool(ctx, tool_def), args, problem=_stop_problem(ctx, call))
-        if not ctx.tool_call_approved:  # An approved call is being validated for the second time.
-            checked.report()
+        reports = not ctx.tool_call_approved  # An approved call is being validated for the second time.
+        checked = HostedCall(self._tool(ctx, tool_def), args, problem=_stop_problem(ctx, call), reports=reports)
+        checked.report()
         if checked.is_refused:
             _refuse(checked.feedback())
         arguments = checked.arguments
         if arguments is not args:
             call.args = arguments
-        with HostedCall(checked.tool, arguments, checked.verdict).handing_off():  # so `@coerced` stands aside
+        with HostedCall(checked.hosting, arguments, checked.verdict).open():  # so that the early checks stand aside
             return await handler(arguments)
 
     async def wrap_tool_execute(
@@ -83,9 +83,12 @@ class CoercionCapability(AbstractCapability[Any]):
         args: ValidatedToolArgs,
         handler: WrapToolExecuteHandler,
     ) -> Any:
-        return await HostedCall(self._tool(ctx, tool_def), args, Verdict(args)).arun(handler, _refuse)
+        checked = HostedCall(self._tool(ctx, tool_def), args, Verdict(args))
+        if checked.is_built:
+            checked.watch(args)  # Another capability may yet change them.
+        return await checked.arun(handler, _refuse)
 
-    def _tool(self, ctx: RunContext[Any], definition: ToolDefinition) -> HostedTool:
+    def _tool(self, ctx: RunContext[Any], definition: ToolDefinition) -> Hosting:
         function, host = _look_up(ctx, definition.name)
         # Older releases keep an MCP tool's annotations only in its metadata.
         annotations = getattr(definition, "annotations", None) or (definition.metadata or {}).get("annotations")

@@ -12,8 +12,8 @@ from .._base import wording
 from .._base.private import read_private
 from .._base.values import ABSENT, default_for_call
 from .._options import Options
-from .._tool.hosted import HostedCall, HostedTool
-from .._tool.sources import Host
+from .._tool.descriptions import Host
+from .._tool.hosted import HostedCall, Hosting
 from .._tool.toolset import PerTool, ToolSet
 from ._frameworks import requires
 from ._mcp_calls import hints_in
@@ -54,7 +54,7 @@ class CoercionHooks(HookProvider):
     """
 
     def __init__(self, *, tools: PerTool = None, **options: Unpack[Options]) -> None:
-        self._tools: ToolSet[HostedTool] = ToolSet(options, tools)
+        self._tools = ToolSet(options, tools)
         # The ids of each agent's calls that are reported but not yet over. An interrupt repeats the hooks.
         self._reported: WeakKeyDictionary[Any, set[str]] = WeakKeyDictionary()
         self._watched: WeakSet[Any] = WeakSet()
@@ -106,22 +106,20 @@ class CoercionHooks(HookProvider):
         if isinstance(sent, dict) and _BACKGROUND_KEY in sent:
             kept[_BACKGROUND_KEY] = sent.pop(_BACKGROUND_KEY)
         is_text = isinstance(sent, dict) and sent.keys() == {_TEXT_KEY}
-        call = HostedCall(self._hosted(tool), sent[_TEXT_KEY] if is_text else sent)
-        reported = self._reported.setdefault(agent, set())
-        if use["toolUseId"] not in reported:
-            reported.add(use["toolUseId"])
-            call.report()
-        if is_text and not call.tool.is_checked:
-            call.verdict.problems = [wording.inexact_json()]
+        hosted, reported = self._hosted(tool), self._reported.setdefault(agent, set())
+        problem = wording.inexact_json() if is_text and not hosted.is_checked else None
+        reports = use["toolUseId"] not in reported
+        reported.add(use["toolUseId"])
+        call = HostedCall(hosted, sent[_TEXT_KEY] if is_text else sent, problem=problem, reports=reports)
+        call.report()
         if not call.is_refused and call.arguments is not sent:
             use["input"] = call.verdict.value | kept
         return call
 
-    def _hosted(self, tool: AgentTool) -> HostedTool:
+    def _hosted(self, tool: AgentTool) -> Hosting:
         function = read_private(tool, "__wrapped__") if isinstance(tool, DecoratedFunctionTool) else None
         is_typed, hints = function is not None, hints_in(tool.tool_spec.get("annotations"))
-        # The types suffice, and the schema would mislead: it hides that an optional parameter takes null.
-        host = Host((function,), builds=is_typed, drops_undeclared=is_typed, types_suffice=True, annotations=hints)
+        host = Host((function,), builds=is_typed, drops_undeclared=is_typed, annotations=hints)
         return self._tools.hosted(tool.tool_name, tool.tool_spec["inputSchema"].get("json"), function, host)
 
 
@@ -153,15 +151,14 @@ class _StandIn(DecoratedFunctionTool[Any, Any]):
     Strands' own validation ignores the validators in `Annotated`, and so would convert what was left for them.
     """
 
-    def __init__(self, tool: AgentTool, hosted: HostedTool, metadata: Any) -> None:
+    def __init__(self, tool: AgentTool, hosted: Hosting, metadata: Any) -> None:
         assert hosted.function is not None
         self._hosted, self._model, self._validation = hosted, metadata.input_model, copy.copy(metadata)
         super().__init__(tool.tool_name, tool.tool_spec, hosted.function, self._validation)
 
     async def stream(self, tool_use: ToolUse, invocation_state: dict[str, Any], **kwargs: Any) -> ToolGenerator:
         # Checked again, since a hook may have edited it, and copied, since the function must not edit the history.
-        call = HostedCall(self._hosted, copy.deepcopy(tool_use.get("input")))
-        call.is_reported = True
+        call = HostedCall(self._hosted, copy.deepcopy(tool_use.get("input")), reports=False)
         arguments = call.build()
         if call.is_refused:
             yield {"toolUseId": tool_use["toolUseId"], "status": "error", "content": [{"text": call.feedback()}]}
@@ -170,12 +167,12 @@ class _StandIn(DecoratedFunctionTool[Any, Any]):
         optional = {name: each for name, each in self._model.model_fields.items() if not each.is_required()}
         defaults = {name: default_for_call(each.default) for name, each in optional.items() if not each.default_factory}
         arguments = defaults | arguments
-        if self._hosted.unwrapped.coerced:
+        if call.unwrapped.coerced:
             self._validation.validate_input = lambda _: dict(arguments)
         else:  # Strands then dumps models to dicts, unless the tool has `typed_input`, and the function expects that.
             self._validation.input_model = lambda **_: self._model.model_construct(**arguments)
         events = super().stream(tool_use, invocation_state, **kwargs)
-        with call.handing_off():  # The function starts before the first event.
+        with call.open():  # The function starts before the first event.
             first = await anext(events)
         yield first
         async for event in events:

@@ -4,15 +4,15 @@ from collections.abc import Collection, Iterable
 from functools import reduce
 from typing import Any
 
-from ..._base.display import EACH
+from ..._base.display import EACH, Path
 from ..._base.errors import SchemaError
 from ..._base.records import RawCoercion
 from ..._base.values import EXACT_FLOAT_LIMIT, KIND_ORDER, NUMBER_KINDS, kind_of
-from ..._rules.scalars import names_a_write
+from ..._rules.scalars import asks_for_default, names_a_write
 from ..._rules.table import Rule
 from ..._schema.nodes import Choice, Node, conjuncts, descendants, properties_of, reachable
 from ..._schema.targets import Blueprint, Purpose
-from ..paths import location_of
+from ..paths import default_maker, location_of
 from ..settings import Settings, touches_valid_input
 from .arguments import Arguments
 from .arrays import Array
@@ -75,6 +75,21 @@ class Plan:
     def declared_keys(self) -> list[str]:
         """The root's properties, in order, and those of every branch and consequence."""
         return list(dict.fromkeys(key for key, _ in properties_of(self.root.surroundings)))
+
+    def would_omit(self, path: Path, word: str | None) -> bool:
+        """Whether the default at this path lets `omit_null` drop null, or a word such as "none"."""
+        location = self.top.at(tuple(EACH if isinstance(step, int) else step for step in path))
+        nodes = location.nodes if location else []
+        in_signature = (self.blueprint.defaults or {}).get(str(path[0])) if len(path) == 1 else None
+        make_default = in_signature or default_maker(nodes)
+        is_array = any("array" in (node.kinds or ()) for node in nodes)
+        return make_default is None or asks_for_default(word, make_default, is_array)
+
+    def kinds_of(self, key: str) -> frozenset[str]:
+        """The kinds of value, null apart, that a top-level key takes."""
+        objects = (each for each in self.root.branches if isinstance(each, Object))
+        shapes = [branch for each in objects for branch in each.child(key).branches]
+        return frozenset(kind for kind in KIND_ORDER if kind != "null" and any(each.fits(kind) for each in shapes))
 
     def child(
         self,

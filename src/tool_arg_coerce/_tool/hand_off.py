@@ -1,0 +1,133 @@
+"""The way from a checked call to its function, on which `@coerced` must neither check twice nor miss a change."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from operator import is_
+from typing import Any, NamedTuple
+
+from .._base.errors import CoercionError
+from .._base.records import Problem, Verdict
+from .._base.values import ABSENT
+from .._python.callables import Marker, Unwrapped
+from .._python.parameters import validated_names
+from .._python.real_types import probing
+from .._python.states import copy_built, has_model, state_of
+from .._python.trials import copy_containers
+from .tool import Tool
+
+
+class Handed(NamedTuple):
+    """One checked argument, as it was passed on. If it arrives in that `state`, the function gets `built`."""
+
+    state: object
+    built: Any
+    is_built: bool  # its validators have run on what was passed on
+
+
+class HandOff:
+    """One checked call on its way to the function, which is called within `open()`."""
+
+    def __init__(self, tool: Tool, verdict: Verdict, is_built: bool = True) -> None:
+        self.tool, self.verdict = tool, verdict
+        # Whether the function is passed real types. If not, its `@coerced` checks and builds every argument.
+        self.is_built = is_built
+        # By parameter. None if nothing can change the arguments on their way.
+        self.handed: dict[str, Handed] | None = None
+        # What each `@coerced` of the tool received first. None while the hand-off is not open.
+        self._claims: dict[Marker, list[Any]] | None = None
+
+    @property
+    def unwrapped(self) -> Unwrapped:
+        assert self.tool.descriptions
+        return self.tool.descriptions.unwrapped
+
+    @property
+    def is_refused(self) -> bool:
+        return bool(self.verdict.problems)
+
+    def refuse(self, problems: Sequence[Problem]) -> None:
+        self.verdict = Verdict(self.verdict.value, self.verdict.raw_records, problems)
+
+    def watch(self, built: dict[str, Any]) -> None:
+        """Note the built arguments, so that `@coerced` can tell which ones other code has changed or added since."""
+        self.is_built = True
+        if self.unwrapped.coerced:
+            self.handed = {name: Handed(state_of(each), each, is_built=True) for name, each in built.items()}
+
+    def arguments_for(self, built: dict[str, Any]) -> dict[str, Any]:
+        """What to pass to the function, given the built arguments.
+
+        A decorator above `@coerced` may change an argument, or lose the hand-off in another thread. The argument is
+        then built again. So one that this would change, such as dollars made cents, is passed on unbuilt.
+        """
+        if not self.unwrapped.has_decorator_above_coerced:
+            self.watch(built)
+            return built
+        assert self.tool.descriptions
+        signature = self.tool.descriptions.signature
+        names = {key: name for name, keys in signature.blueprint.aliases.items() for key in keys} if signature else {}
+        unbuilt = {names.get(key, key): copy_containers(each) for key, each in self.verdict.unbuilt.items()}
+        wrapper = self.unwrapped.coerced[0].wrapper
+        changing = validated_names(wrapper)
+        others = {name: each for name, each in built.items() if name not in changing}
+        unstable = changed_by_building(Tool(wrapper, purpose="call"), others)
+        # A framework may build a model of its dict, which would then look like a changed value.
+        kept = {name for name in unstable if self.tool.descriptions.host and has_model(others.get(name))}
+        changing |= unstable - kept
+        passed = {name: unbuilt.get(name, ABSENT) if name in changing else each for name, each in built.items()}
+        self.is_built = True
+        self.handed = {name: Handed(state_of(passed[name]), each, name in kept) for name, each in built.items()}
+        return {name: each for name, each in passed.items() if each is not ABSENT}
+
+    @contextmanager
+    def open(self) -> Iterator[None]:
+        """If `@coerced` refuses the call in this block, the error is swallowed, however the framework has wrapped it.
+
+        So test `is_refused` afterwards.
+        """
+        self._claims = {}
+        token = CURRENT_CALL.set(self)
+        try:
+            yield
+        except Exception:
+            if not self.is_refused:
+                raise
+        finally:
+            CURRENT_CALL.reset(token)
+            self._claims = None  # A task that the tool leaves running still sees this call as the current one.
+
+    def awaits(self, marker: Marker) -> bool:
+        """Whether this call is on its way to that `@coerced` function, and has not reached it yet."""
+        return self._claims is not None and marker not in self._claims and marker in self.unwrapped.markers
+
+    def claim(self, marker: Marker, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> bool:
+        """Whether this call of a `@coerced` function is the one that has been checked and reported.
+
+        That is the first call to reach each `@coerced` on the tool's function, or a repeat with the very same objects,
+        as a retrying decorator would make. Whatever else the tool calls is a call of its own.
+        """
+        claims = self._claims
+        if claims is None or marker not in self.unwrapped.markers:
+            return False
+        received = [*args, *kwargs.keys(), *kwargs.values()]
+        first = claims.setdefault(marker, received)
+        return len(first) == len(received) and all(map(is_, first, received))
+
+
+CURRENT_CALL: ContextVar[HandOff | None] = ContextVar("tool_arg_coerce_call", default=None)
+
+
+def changed_by_building(tool: Tool, built: dict[str, Any]) -> set[str]:
+    """The parameters whose built values would not come out the same if they were checked and built again."""
+    given = {name: copy_built(each) for name, each in built.items() if name not in tool.hidden}
+    verdict = tool.check(given)
+    paths = [each.path for each in verdict.records] + [each.path for each in verdict.problems]
+    changed = {str(path[0]) for path in paths if path}
+    try:
+        rest = {name: each for name, each in given.items() if name not in changed}
+        with probing():
+            again = tool.build(Verdict(rest) if changed else verdict)
+    except CoercionError:
+        return set(given)
+    return changed | {name for name in given if state_of(again.get(name, ABSENT)) != state_of(built[name])}
