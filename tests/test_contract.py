@@ -413,7 +413,7 @@ class TestAFunctionBesideASchema:
             return n
 
         schema = obj(n={"type": ["integer", "string"], "maximum": 10})
-        assert "Send 500, without quotes." in toolbox(take, {"n": "500"}, {}, schema)
+        assert "500, without quotes." in toolbox(take, {"n": "500"}, {}, schema)
         assert "at most 10" in toolbox(take, {"n": 500}, {}, schema)
 
     def test_a_limit_holds_inside_an_envelope(self):

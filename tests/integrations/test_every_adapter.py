@@ -6,9 +6,11 @@ import threading
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
+from decimal import Decimal
 from typing import Annotated, Literal
 
 import pytest
+from annotated_types import Ge, Le
 from pydantic import (
     AfterValidator,
     AliasChoices,
@@ -21,6 +23,7 @@ from pydantic import (
     Strict,
     StrictBool,
     StringConstraints,
+    WithJsonSchema,
 )
 from typing_extensions import TypedDict
 
@@ -586,3 +589,33 @@ def test_a_union_gives_what_it_gives_in_a_direct_call(run):
         return repr(day)
 
     assert run(book, {"day": "2030-01-02"}) == [book("2030-01-02")] == ["datetime.date(2030, 1, 2)"]
+
+
+class Branch(BaseModel):
+    size: int = Field(1, ge=0, alias="leafSize")
+    kind: Literal["oak", "elm"] | None = None
+    twigs: list["Branch"] = []
+
+
+@pytest.mark.parametrize(
+    ("annotation", "sent"),
+    [
+        (int | None, None),
+        (Annotated[int, Ge(0), Le(9)], "5"),
+        (Annotated[str, Field(pattern="^a", max_length=3)] | None, "ab"),
+        (Literal[1, "all"], "1"),
+        (list[date], ["2030-01-02"]),
+        (set[int], "1,2"),
+        (Decimal, "1.5"),
+        (Branch, {"twigs": [{"leafSize": "2"}]}),
+        (list[Branch] | None, [{"kind": None}]),
+        (Annotated[bool, WithJsonSchema({"type": "string", "enum": ["true", "false"]})], "false"),
+    ],
+)
+def test_a_frameworks_own_schema_is_not_taken_for_a_second_description(run, annotation, sent):
+    """If it were, the schema would convert, and a parameter with a before-validator would be strict."""
+
+    def pay(cents: Annotated[int, BeforeValidator(to_cents)], other: annotation, page: int = 1) -> str:
+        return str(cents)
+
+    assert run(pay, {"cents": "12.00", "other": sent}) == ["1200"]

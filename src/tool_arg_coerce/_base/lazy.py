@@ -8,7 +8,10 @@ T = TypeVar("T")
 
 
 class lazy(Generic[T]):
-    """`functools.cached_property` without its lock, which before Python 3.12 is shared by all instances."""
+    """`functools.cached_property` without its lock.
+
+    Before Python 3.12 that lock stays held in a child that is forked while a thread computes, and the child hangs.
+    """
 
     def __init__(self, compute: Callable[[Any], T]) -> None:
         self._compute = compute

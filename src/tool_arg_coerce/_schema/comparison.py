@@ -1,51 +1,74 @@
-"""Whether one schema demands more than another, whatever dialect or layout each was written in."""
+"""Whether a framework's schema only repeats the one that a function's types give, in whatever dialect or layout."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from .._base.values import json_key
-from .nodes import Node
+from .nodes import Node, properties_of, reachable
 
 # A place is known by the nearest property's name. A full path would differ wherever a recursive `$ref` is written out.
 Place = str | None
 
 
-def demands_more(one: Iterable[Node], other: Iterable[Node], ignores_keys: bool = False) -> bool:
-    """Whether `one` has a limit that `other` lacks, or takes fewer kinds of value somewhere.
+class _Summary(NamedTuple):
+    demands: set[Hashable]
+    kinds: dict[Place, set[str]]  # empty where any kind is taken
 
-    Null is not compared, since frameworks leave it out of the schema of an optional parameter. With `ignores_keys`,
-    neither is which keys an object requires or forbids.
+
+def repeats(shown: Node, own: Sequence[Node], names: Mapping[str, Collection[object]], ignores_keys: bool) -> bool:
+    """Whether `shown` demands no more of each parameter than one of `own` does. `names` has the aliases of each.
+
+    Null is not compared, since frameworks leave it out for an optional parameter. With `ignores_keys`, neither is
+    which keys an object requires or forbids.
     """
-    (demands, kinds), (known, known_kinds) = _summary(one, ignores_keys), _summary(other, ignores_keys)
-    is_narrower = any(own and not own >= (known_kinds[place] or {"anything"}) for place, own in kinds.items())
-    return is_narrower or not demands <= known
+    tops, own_tops = reachable([shown], Node.in_place), [reachable([each], Node.in_place) for each in own]
+    own_demands = {each for node in own_tops[0] for each in _demands_of(node)}
+    if any(node.choices or not own_demands.issuperset(_demands_of(node)) for node in tops):
+        return False
+    required, own_required = ({key for node in each for key in node.required} for each in (tops, own_tops[0]))
+    for key, aliases in names.items():
+        if key in required and own_required.isdisjoint(aliases) and not ignores_keys:
+            return False
+        summary = _summary(_children(tops, [key]), ignores_keys)
+        if not any(_is_within(summary, _summary(_children(each, aliases), ignores_keys)) for each in own_tops):
+            return False
+    return True
 
 
-def demands_of(node: Node, ignores_keys: bool) -> Iterator[Hashable]:
-    """What one node asks of a value, apart from its kind."""
+def _children(nodes: Iterable[Node], keys: Collection[object]) -> list[Node]:
+    return [child for key, child in properties_of(nodes) if key in keys]
+
+
+def _is_within(one: _Summary, other: _Summary) -> bool:
+    takes_as_much = (not kinds or set() < other.kinds[place] <= kinds for place, kinds in one.kinds.items())
+    return one.demands <= other.demands and all(takes_as_much)
+
+
+def _demands_of(node: Node) -> Iterator[Hashable]:
+    """What one node asks of a value, apart from its kind and its keys."""
     for each in node.constraints:
         yield each.keyword, frozenset(map(json_key, each.bound)) if each.keyword == "enum" else each.bound
     nested = ("conditions", "negated", "contains", "property_names", "pattern_properties", "unevaluated_properties")
     yield from (keyword for keyword in nested if getattr(node, keyword))
-    if not ignores_keys:
-        yield from (("required", key) for key in node.required)
 
 
-def _summary(roots: Iterable[Node], ignores_keys: bool) -> tuple[set[Hashable], dict[Place, set[str]]]:
+def _summary(roots: Iterable[Node], ignores_keys: bool) -> _Summary:
     demands: set[Hashable] = set()
     kinds: dict[Place, set[str]] = defaultdict(set)
     pending: list[tuple[Place, Node]] = [(None, root) for root in roots]
     seen = set(pending)
     for place, node in pending:
-        kinds[place] |= (node.kinds or set()) - {"null"}
-        demands.update((place, each) for each in demands_of(node, ignores_keys))
         properties = node.properties or {}
-        if node.is_closed and not ignores_keys:
-            demands.add((place, "closed", frozenset(properties)))
+        kinds[place] |= (node.kinds or set()) - {"null"}
+        demands.update((place, each) for each in _demands_of(node))
+        if not ignores_keys:
+            demands.update((place, "required", key) for key in node.required)
+            demands.update([(place, "closed", frozenset(properties))] if node.is_closed else ())
         unnamed = (each for each in node.within() if each not in properties.values())
         beside = [*node.in_place(), *filter(None, (node.negated, node.property_names)), *unnamed]
         for entry in (*properties.items(), *((place, each) for each in beside)):
             if entry not in seen:
                 seen.add(entry)
                 pending.append(entry)
-    return demands, kinds
+    return _Summary(demands, kinds)

@@ -189,7 +189,8 @@ class Descriptions:
     def _schema_repeats(self, types: Description, host: Host) -> bool:
         """Whether a framework's schema demands nothing that the types would not advertise themselves."""
         names = {key: types.location.names_of(key) for key in self.schema.keys if types.knows(key)}
-        return repeats(self.schema.blueprint.root, build_tree(types.blueprint.schema()), names, host.requires_every_key)
+        own = build_tree(types.blueprint.schema()), types.blueprint.root  # Strands ignores `WithJsonSchema`.
+        return repeats(self.schema.blueprint.root, own, names, host.requires_every_key)
 
     def _as_advertised(self, types: Description) -> Callable[[Node], Node] | None:
         """What makes the types refuse the keys that the schema leaves out, such as those of a `partial`."""
@@ -229,9 +230,7 @@ class Descriptions:
         found: dict[Key, str] = {}
         for key in self._keys_with(lambda node: node.validators, but=self.schema):
             found[key] = "a before, wrap or plain validator. Leave out schema=, and use Field or WithJsonSchema"
-        for key in self._keys_with(
-            lambda node: any(each != {"strict": True} for each in node.options), but=self.schema
-        ):
+        for key in self._keys_with(_has_options, but=self.schema):
             found[key] = "options in Coerce(...). Give them in the option fields"
         for path in (path for path, _ in field_options(options) if not self.schema.location.has(path)):
             found[str(path[0])] = f"options for {path_key(path, fold=True)}. Name that field as the schema does"
@@ -244,7 +243,7 @@ class Descriptions:
 
     def _with_aliases_barred(self, options: Layer) -> Layer:
         """A field's second alias would get round the schema's limits. So there, only the schema's keys are taken."""
-        keys = self._keys_with(lambda node: any(each[1:] for each in (node.field_keys or {}).values()), but=self.schema)
+        keys = self._keys_with(_has_second_alias, but=self.schema)
         fields = {path_key((key,)): {"extra": "forbid"} for key in self.schema.keys if key in keys}
         barred = {"extra": "forbid"} if None in keys else {"fields": fields} if fields else {}
         return merge_options(options, barred) if barred and options.get("extra") != "drop" else options
@@ -294,3 +293,11 @@ class Descriptions:
 
 def _has_aliases(description: Description) -> bool:
     return any(keys != (name,) for name, keys in description.blueprint.aliases.items())
+
+
+def _has_second_alias(node: Node) -> bool:
+    return any(len(keys) > 1 for keys in (node.field_keys or {}).values())
+
+
+def _has_options(node: Node) -> bool:
+    return any(each != {"strict": True} for each in node.options)
