@@ -21,7 +21,7 @@ LAYERS = [
     {"_decorator", "_text", "_monitoring"},
     {"_toolbox"},
     {"integrations", "_proxy"},
-    {"_cli", "_compiled"},
+    {"_cli"},
 ]
 LEVELS = {name: level for level, names in enumerate(LAYERS) for name in names}
 MODULES = sorted(

@@ -1,6 +1,6 @@
-"""What a call, a turn and a whole run come to."""
+"""The results of one call, of one turn and of a whole run."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from .._base.records import Coercion
@@ -79,15 +79,3 @@ class RunResult:
     messages: list[Any]
     text: str = ""
     stop_reason: str | None = None
-
-
-def _restore(record: Outcome | RunResult, state: list[Any]) -> None:
-    """A pickle lists the fields in their order, and an older one lacks the last. So new fields go at the end."""
-    for index, declared in enumerate(fields(record)):
-        object.__setattr__(record, declared.name, state[index] if index < len(state) else declared.default)
-    if isinstance(record, RunResult) and len(state) == 4:
-        object.__setattr__(record, "text", record.answer or "")
-
-
-# Set afterwards, since `dataclass` replaces a `__setstate__` in the class's body on Python 3.10.
-Outcome.__setstate__ = RunResult.__setstate__ = _restore  # type: ignore[attr-defined]
