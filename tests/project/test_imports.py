@@ -3,10 +3,13 @@
 import ast
 import subprocess
 import sys
+from contextlib import nullcontext
+from importlib import metadata
 
 import pytest
 
 from tests.support import ROOT
+from tool_arg_coerce.integrations._frameworks import requires
 
 PACKAGE = ROOT / "src" / "tool_arg_coerce"
 LAYERS = [
@@ -77,3 +80,15 @@ coercer({"n": "2"})
 """
     printed = subprocess.check_output([sys.executable, "-c", program], text=True)
     assert printed == "count: n: str to int (text_to_integer)\n"
+
+
+@pytest.mark.parametrize(
+    ("installed", "is_too_old"),
+    [("2.9.11", True), ("2.10rc1", True), ("2.10", False), ("2.10.0+local", False), ("3.0b1", False)],
+)
+def test_a_frameworks_version_is_ordered_as_pip_orders_it(installed, is_too_old, monkeypatch):
+    monkeypatch.setattr(metadata, "requires", lambda name: ["host<3,>=2.10.0; extra == 'host'", "host-cli>=9"])
+    monkeypatch.setattr(metadata, "version", lambda name: installed)
+    expected = pytest.raises(ImportError, match=r"needs host 2\.10\.0 or later") if is_too_old else nullcontext()
+    with expected, requires("host"):
+        pass

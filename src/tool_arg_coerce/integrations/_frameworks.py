@@ -1,6 +1,5 @@
-"""Coping with a framework that is missing or too old."""
+"""A clear ImportError for a framework that is missing or too old."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import metadata
@@ -10,12 +9,10 @@ _WITHOUT_ADAPTER = " To do without the adapter, put @coerced under the framework
 
 @contextmanager
 def requires(package: str, is_framework: bool = True) -> Iterator[None]:
-    """Goes around the imports from a package. Raises ImportError, with what to do, if it is missing or too old."""
+    """Wrap the imports from a package. Raises ImportError, with what to do, if it is missing or too old."""
     advice = f'pip install --upgrade "{package}".{_WITHOUT_ADAPTER if is_framework else ""}'
     with suppress(metadata.PackageNotFoundError):
-        installed, oldest = metadata.version(package), _oldest_supported(package)
-        if _numbers(installed) < _numbers(oldest):
-            raise ImportError(f"This integration needs {package} {oldest} or later, not {installed}: {advice}")
+        _check_version(package, metadata.version(package), advice)
     try:
         yield
     except ImportError as error:
@@ -24,13 +21,14 @@ def requires(package: str, is_framework: bool = True) -> Iterator[None]:
         ) from error
 
 
-def _oldest_supported(package: str) -> str:
-    """As this package's own extras state it."""
-    floors = (
-        re.match(rf"{package}(?:<[\d.]+,)?>=([\d.]+)", each) for each in metadata.requires("tool-arg-coerce") or ()
-    )
-    return next((found[1] for found in floors if found), "0")
+def _check_version(package: str, installed: str, advice: str) -> None:
+    """Raise ImportError if the installed version is older than our own extra allows."""
+    # The extras install `packaging`. It is imported late so that, with no extra, the error names the framework.
+    from packaging.requirements import Requirement
 
-
-def _numbers(version: str) -> list[int]:
-    return [int(each) for each in re.findall(r"\d+", version)]
+    for requirement in map(Requirement, metadata.requires("tool-arg-coerce") or ()):
+        for bound in requirement.specifier if requirement.name == package else ():
+            if bound.operator == ">=" and not bound.contains(installed, prereleases=True):
+                raise ImportError(
+                    f"This integration needs {package} {bound.version} or later, not {installed}: {advice}"
+                )
