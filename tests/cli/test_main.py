@@ -41,6 +41,9 @@ def test_version_and_help(cli):
         (["check", "--tools", TOOLS, "--refuse=all,fromat", CALLS], 'did you mean "format"'),
         (["proxy", "--disable", "infered", "--", "server"], 'did you mean "inferred"'),
         (["proxy", "--refuse", "markpu", "--", "server"], 'did you mean "markup"'),
+        (["check", "--tools", TOOLS, "--refuse", CALLS], "write --refuse all before it"),
+        (["check", "--tools", TOOLS, "--refuse", "-"], "write --refuse all before it"),
+        (["proxy", "--refuse", "python", "server.py"], "write --refuse all before it"),
     ],
 )
 def test_a_mistake_exits_with_2_and_is_named(cli, arguments, message):
@@ -52,25 +55,27 @@ def test_a_mistake_exits_with_2_and_is_named(cli, arguments, message):
     ("typed", "codes", "rest"),
     [
         ("check calls.jsonl", set(), "calls.jsonl"),
-        ("check --refuse calls.jsonl", WARNING_CODES, "calls.jsonl"),
-        ("check --refuse traffic more.jsonl", WARNING_CODES, "traffic more.jsonl"),
-        ("check --refuse -", WARNING_CODES, "-"),
+        ("check --refuse --quiet calls.jsonl", WARNING_CODES, "calls.jsonl"),
         ("check calls.jsonl --refuse", WARNING_CODES, "calls.jsonl"),
         ("check --refuse all traffic", WARNING_CODES, "traffic"),
         ("check --refuse markup traffic", {"markup"}, "traffic"),
         ("check --refuse markup,escape --refuse=format traffic", {"markup", "escape", "format"}, "traffic"),
         ("proxy --refuse -- server --refuse", WARNING_CODES, "server --refuse"),
-        ("proxy --refuse sh -c server --refuse", WARNING_CODES, "sh -c server --refuse"),
+        ("proxy --refuse all sh -c server --refuse", WARNING_CODES, "sh -c server --refuse"),
         ("proxy --refuse markup ./server -- x", {"markup"}, "./server -- x"),
         ("proxy -- server --refuse markup", set(), "server --refuse markup"),
+        ("proxy -- server -- --refuse x", set(), "server -- --refuse x"),
     ],
 )
-def test_refuse_takes_codes_but_never_a_file_or_a_command(typed, codes, rest, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "traffic").touch()
+def test_refuse_takes_the_next_word_as_its_codes(typed, codes, rest):
     flags = parse_flags(typed.replace("check", "check --tools tools.json").split())
     assert coercion_options(flags).get("refuse", set()) == codes
     assert (flags.calls if flags.command == "check" else flags.server) == rest.split()
+
+
+def test_a_file_in_the_working_directory_does_not_change_what_refuse_means(cli):
+    ran = cli("check", "--tools", TOOLS, "--refuse", "markpu", CALLS, markpu="")
+    assert ran.code == 2 and 'did you mean "markup"' in ran.err
 
 
 def test_a_real_process_reads_a_pipe_and_writes_to_a_narrow_terminal(tmp_path):

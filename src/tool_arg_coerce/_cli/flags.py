@@ -2,9 +2,6 @@
 
 import argparse
 import math
-import os
-import re
-import shutil
 from collections.abc import Sequence
 from typing import Any
 
@@ -33,7 +30,7 @@ _CHECK_EXAMPLES = """\
 examples:
   tool-arg-coerce check --tools tools.json calls.jsonl
   tool-arg-coerce check --tools tools.json --strict delete_order --quiet calls.jsonl
-  tool-arg-coerce check --tools tools.json --disable inferred --refuse calls.jsonl
+  tool-arg-coerce check --tools tools.json --disable inferred --refuse all calls.jsonl
   tool-arg-coerce check --tools tools.json --json calls.jsonl > checked.jsonl
   echo "search(limit='5')" | tool-arg-coerce check --tools tools.json -
 
@@ -79,24 +76,19 @@ run, and 127 if it is not found."""
 
 
 def parse_flags(argv: Sequence[str]) -> argparse.Namespace:
-    # Left alone, argparse would take whatever follows a bare --refuse for its codes, even a file or a command.
-    explicit = [
-        f"--refuse={_ALL_WARNINGS}" if word == "--refuse" and not _are_codes(following) else word
-        for word, following in zip(argv, [*argv[1:], ""], strict=False)
-    ]
     parser = build_parser()
-    flags = parser.parse_args(explicit)
+    flags = parser.parse_args(argv)
     if flags.command == "proxy":
-        server = list(argv[len(argv) - len(flags.server) :])  # as typed, since it may have a --refuse of its own
-        flags.server = server[1:] if server[:1] == ["--"] else server
+        if flags.server[:1] == ["--"]:
+            del flags.server[0]
         if not flags.server:
             parser.error("give the server's command after --")
     return flags
 
 
 def coercion_options(flags: argparse.Namespace) -> Options:
-    """The options for every tool. Raises CommandError for an unknown rule or warning code."""
-    codes = {code.strip() for listed in flags.refuse for code in listed.split(",")}
+    """The options for every tool. Raises CommandError for an unknown rule, or for flags that conflict."""
+    codes = set[str]().union(*flags.refuse)
     options: Options = {"rules": dict.fromkeys(flags.enable, True) | dict.fromkeys(flags.disable, False)}
     if _NO_WARNINGS in codes and len(codes) > 1:
         raise CommandError(f"--refuse {_NO_WARNINGS} cannot be given with another --refuse")
@@ -164,7 +156,7 @@ def _add_proxy_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_coercion_flags(parser: argparse.ArgumentParser) -> None:
-    """The flags that `check` and the proxy share, so that they can be tried on recorded calls."""
+    """`check` and the proxy share these flags, so a proxy's options can be tried on recorded calls first."""
     add = parser.add_argument_group("coercion options").add_argument
     add("--strict", **_repeatable("TOOL", "convert nothing for this tool"))
     add("--enable", **_repeatable("RULE", "switch a rule on, such as rename, or inferred for destructive tools too"))
@@ -172,19 +164,23 @@ def _add_coercion_flags(parser: argparse.ArgumentParser) -> None:
     extra = "what to do with undeclared keys (default: refuse those that would be lost)"
     add("--extra", choices=("allow", "drop", "forbid"), help=extra)
     codes = ", ".join(sorted(WARNING_CODES))
-    refuse = f"also refuse a call that gets a warning: any, or one of {codes}. With none, refuse no valid call"
-    add("--refuse", **_repeatable("CODE,...", refuse), nargs="?", const=_ALL_WARNINGS)
+    refuse = f"also refuse a call that gets a warning: all, or some of {codes}. With none, refuse no valid call"
+    add("--refuse", **_repeatable("CODE,...", refuse), nargs="?", const=_ALL_WARNINGS, type=_codes)
 
 
 def _repeatable(metavar: str, summary: str) -> dict[str, Any]:
     return {"action": "append", "default": [], "metavar": metavar, "help": f"{summary}; may be repeated"}
 
 
-def _are_codes(word: str) -> bool:
-    """Whether the word after `--refuse` is its value. One that is no file or command is, so that a typo is reported."""
-    if word in WARNING_CODES or word in (_ALL_WARNINGS, _NO_WARNINGS):
-        return True
-    return bool(re.fullmatch(r"[a-z][a-z_, -]*", word)) and not (os.path.exists(word) or shutil.which(word))
+def _codes(text: str) -> set[str]:
+    """The value of `--refuse`. argparse takes any next word for it, so the error covers a file or a command too."""
+    codes = {code.strip() for code in text.split(",")}
+    try:
+        check_options({"refuse": codes - {_ALL_WARNINGS, _NO_WARNINGS}})
+    except ValueError as error:
+        advice = f"If {text!r} is a file or a command, write --refuse {_ALL_WARNINGS} before it"
+        raise argparse.ArgumentTypeError(f"{error}\n{advice}") from None
+    return codes
 
 
 def _label(text: str) -> tuple[str, str]:
