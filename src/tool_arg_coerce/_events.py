@@ -1,19 +1,16 @@
 """Telling hooks and the log about a call."""
 
-import sys
+import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ._base.display import path_key, shorten
+from ._base.log import logger
 from ._base.records import CallEvent, Coercion, Problem
 from ._options import hooks_of
 
-if TYPE_CHECKING:
-    from logging import Logger
-
-DEBUG = 10  # `logging.DEBUG`
+DEBUG = logging.DEBUG
 
 
 class Reporter:
@@ -24,13 +21,13 @@ class Reporter:
     def __init__(self, options: Mapping[str, Any]) -> None:
         self.hooks = hooks_of(options)
         self.labels = MappingProxyType(dict(options.get("labels") or ()))
-        self.is_logging: Callable[[int], bool] = _logger().isEnabledFor if "logging" in sys.modules else _is_logging
+        self.is_logging: Callable[[int], bool] = logger.isEnabledFor
 
     def report(self, tool: str | None, coercions: Sequence[Coercion], problems: Iterable[Problem] = ()) -> None:
         if coercions and self.is_logging(DEBUG):
             for each in coercions:
                 place = shorten(path_key(each.path, hides_data=True), 200)
-                _logger().debug(
+                logger.debug(
                     "%s: %s: %s to %s (%s)", shorten(tool or "call"), place, each.from_type, each.to_type, each.rule
                 )
         if not self.hooks:
@@ -40,16 +37,4 @@ class Reporter:
             try:
                 hook(event)
             except Exception:
-                _logger().exception("An on_call hook raised; the call goes on")
-
-
-def _is_logging(level: int) -> bool:
-    """A program that has not imported `logging` cannot have switched it on."""
-    return "logging" in sys.modules and _logger().isEnabledFor(level)
-
-
-@cache
-def _logger() -> "Logger":
-    from ._base.log import logger
-
-    return logger
+                logger.exception("An on_call hook raised; the call goes on")

@@ -1,4 +1,4 @@
-"""The package's logger. The core loads this late, since `logging` would be a third of its import time."""
+"""The package's logger."""
 
 import logging
 
