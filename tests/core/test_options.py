@@ -1,3 +1,5 @@
+import cProfile
+
 import pytest
 
 from tests.support import array, obj, problems, refusal, replay, same
@@ -72,6 +74,26 @@ def test_defaults_are_fresh_valid_and_fill_a_dropped_key():
 )
 def test_fuzzy_enums_take_only_a_unique_respelling(members, sent):
     refusal(coerce_value, sent, {"enum": members}, fuzzy_enums=True)
+
+
+def test_fuzzy_enums_match_one_member_beside_others_that_are_ambiguous():
+    schema = {"enum": ["a_b", "a-b", "c_d", "c_d", "_", 1]}
+    assert coerce_value("C-D", schema, fuzzy_enums=True).value == "c_d"
+    for sent in ("A B", "__"):
+        refusal(coerce_value, sent, schema, fuzzy_enums=True)
+
+
+@pytest.mark.parametrize("others", [[], [None]])
+def test_fuzzy_enums_do_the_same_work_for_a_value_however_many_members_there_are(others):
+    def calls_made(members):
+        items = {"enum": [*(f"member_{index}" for index in range(members)), *others]}
+        coercer = Coercer({"x": {"type": "array", "items": items}}, fuzzy_enums=True)
+        coercer({"x": ["Member_1"]})
+        with cProfile.Profile() as profile:
+            coercer({"x": [f"Member_{index}" for index in range(20)]})
+        return sum(entry.callcount for entry in profile.getstats())
+
+    assert calls_made(2000) < 1.5 * calls_made(20)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """The rules and the literal reader: pure functions that know nothing of pydantic or schemas."""
 
-from collections.abc import Sequence
-from typing import Any, Protocol
+from collections.abc import Mapping
+from typing import Protocol
 
 
 class Target(Protocol):
@@ -12,8 +12,8 @@ class Target(Protocol):
         """The JSON kind that is wanted."""
 
     @property
-    def members(self) -> Sequence[Any] | None:
-        """The enum's members, if there is one."""
+    def members_by_spelling(self) -> Mapping[str, str]:
+        """The enum's members, as `index_by_spelling` gives them. Empty if there is no enum."""
 
     @property
     def takes_any_words(self) -> bool:
@@ -24,7 +24,7 @@ class Target(Protocol):
         """Whether the value is all that was sent, as for `coerce_value`, and so may come in a code fence."""
 
     def is_asked_for(self, rule: str) -> bool:
-        """Whether the options switch this rule on in so many words. It then converts its doubtful cases too."""
+        """Whether the options switch this rule on explicitly. It then converts its doubtful cases too."""
 
     def has_word(self, text: str) -> bool:
         """Whether the text, in any case, is a member of an enum here, in another branch or among the items."""

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable, Sized
+from collections import Counter
+from collections.abc import Callable, Iterable, Sized
 from decimal import Decimal
 from typing import Any
 
@@ -22,7 +23,7 @@ _BOOLEAN_WORDS = {"yes": True, "on": True, "1": True, "no": False, "off": False,
 _LARGEST_INTEGER = 10**MAX_NUMBER_LENGTH
 # "25.000" is twenty-five in English, and twenty-five thousand in much of the world.
 DOTTED_THOUSANDS = lazy_pattern(r"\s*[-+]?[1-9][0-9]{0,2}\.000\s*")
-# Other ways to say "no value". Unlike a null word, these are never read as null, and never as an item either.
+# Other ways to say "no value". They are too vague to read as null, and must not become a list's item either.
 _PLACEHOLDER = lazy_pattern(
     r"[(<]?(?:undefined|#?n ?/ ?a|n\.a|nil|nan|\$?null|none|nothing|unset|unspecified|no[ _]value"
     r"|no(?:t|ne)[-_ ](?:applicable|available|specified|provided|given|set))\.?[)>]?"
@@ -30,8 +31,8 @@ _PLACEHOLDER = lazy_pattern(
 )
 # The fence must be closed, since a number that was cut off looks whole.
 _FENCED_LINE = lazy_pattern(r"\s*(?P<fence>`{3,})[ \w-]*\r?\n(?P<line> *\S[^\n]*)\n\s*(?P=fence)\s*")
-_NAME_WORD = lazy_pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|__|[./:]")  # or the end of a server's prefix
-# Not "create", "add" or "send": there a null has nothing to clear, and narrows nothing.
+_NAME_WORD = lazy_pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|__|[./:]")  # a word, or the separator after a prefix
+# In a tool with such a name, null may mean "clear this". "create", "add" and "send" have nothing to clear.
 _WRITING_VERBS = frozenset(
     {"update", "edit", "modify", "alter", "unset", "reset", "put", "upsert", "replace", "write", "overwrite", "save"}
     | {"configure", "rename", "assign", "reassign", "unassign", "cancel", "revoke", "disable", "deactivate"}
@@ -120,7 +121,7 @@ def asks_for_default(word: str | None, make_default: Callable[[], Any] | None, i
 
 
 def names_a_write(tool: str) -> bool:
-    """Whether a tool's name says that it changes or removes something, as `set_owner` does and `get_data_set` not."""
+    """Whether a tool's name says that it changes or removes something. `set_owner` does; `get_data_set` does not."""
     is_reading = False
     for word in map(str.lower, _NAME_WORD.findall(tool)):
         if word in _WRITING_VERBS or (word in _VERBS_OR_NOUNS and not is_reading):
@@ -159,7 +160,7 @@ def integer_to_text(number: int, target: Target) -> Any:
 
 
 def may_be_rounded(number: int) -> bool:
-    """Whether JavaScript would write this for a longer id that it has rounded. From 10^21 on it writes an exponent."""
+    """Whether this may be a long id that JavaScript has rounded. From 10^21 on, it would have written an exponent."""
     return EXACT_FLOAT_LIMIT <= abs(number) < 10**21 and Decimal(repr(float(number))) == number
 
 
@@ -179,13 +180,18 @@ def stringify(value: Any, target: Target) -> Any:
 
 
 def fuzzy_enums(text: str, target: Target) -> Any:
-    wanted = _fold_member(text)
-    matches = {each for each in target.members or () if isinstance(each, str) and _fold_member(each) == wanted}
-    return matches.pop() if wanted and len(matches) == 1 else ABSENT
+    return target.members_by_spelling.get(_fold_member(text), ABSENT)
+
+
+def index_by_spelling(members: Iterable[Any]) -> dict[str, str]:
+    """The text members under their folded spellings. Two that fold alike are ambiguous, so both are left out."""
+    spellings = {member: _fold_member(member) for member in members if isinstance(member, str)}
+    counts = Counter(spellings.values())
+    return {spelling: member for member, spelling in spellings.items() if spelling and counts[spelling] == 1}
 
 
 def _fold_member(text: str) -> str:
-    """The text without case and separators, but for a minus at either end ("-date") or between digits ("1-2")."""
+    """Drop case and separators. A minus at either end ("-date") and a break between digits ("1-2") stay."""
     text = text.strip()
     folded = "_".join(map(fold_name, re.split(r"(?<=\d)[-_\s]+(?=\d)", text)))
     return folded and "-" * text.startswith("-") + folded + "-" * text.endswith("-")

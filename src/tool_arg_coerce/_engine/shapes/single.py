@@ -7,9 +7,11 @@ from pydantic_core import CoreSchema, core_schema
 
 from ..._base import wording
 from ..._base.display import Path
+from ..._base.lazy import lazy
 from ..._base.limits import TooDeep
 from ..._base.records import Coercion
 from ..._base.values import ABSENT, EXACT_FLOAT_LIMIT, KIND_OF_TYPE, NUMBER_KINDS, is_whole_float, kind_of
+from ..._rules.scalars import index_by_spelling
 from ..._rules.table import CUSTOM, Row
 from ..._schema.constraints import Constraint
 from ..damage import undamaged
@@ -51,24 +53,29 @@ class Single(Shape):
 
     def _choose_rules(self) -> None:
         settings, barred = self.settings, self.barred_rules()
-        # In `Row | list[Row]`, an option for `row.amount` must not be dodged by wrapping the row, nor the reverse.
+        # In `Row | list[Row]`, wrapping a row would dodge an option for `row.amount`, and unwrapping one would dodge
+        # an option for `row[].amount`. So the rule is off where such an option is set.
         if self.kind == "array" and settings.named_keys:
             barred |= {"wrap_in_list"}
         elif self.kind != "array" and settings.names_items:
             barred |= {"only_item"}
-        if self.strict:  # The lax rules serve only for hints, and a user's function is not run for those.
+        if self.strict:  # Lax rules then only work out a refusal's hint, for which no user's `Rule` is run.
             self._lax_rules = settings.rules_for(self.kind, barred.union(rule.name for rule in settings.custom_rules))
             self.rules = settings.rules_for(self.kind, settings.rules - {"whole_float"})
         else:
             self.rules = self._lax_rules = settings.rules_for(self.kind, barred)
-        # A value of the right kind may still be rejected, and then be converted: a string that is a quoted or misspelt
-        # form of a member, or whatever a user's rule reads.
+        # A value of the right kind may still need converting: an enum's member in quotes or in another case, or
+        # anything that a user's `Rule` reads. Its type is then left out of `kept_types`.
         own_kinds = NUMBER_KINDS if self.kind == "number" else [self.kind]
         self._has_users_rule = any(rule.rank == CUSTOM for kind in own_kinds for rule in self.rules[kind])
         self._converts_own_kind = self._has_users_rule or (
             self.kind == "string" and bool(self.constraints or self.has_whole_value_keywords)
         )
         self.kept_types = frozenset(() if self._converts_own_kind else _KEPT_TYPES.get(self.kind, ()))
+
+    @lazy
+    def members_by_spelling(self) -> dict[str, str]:
+        return index_by_spelling(self.members or ())
 
     def barred_rules(self) -> frozenset[str]:
         # Digits are no date, and whatever parses the text next would take them for a timestamp.
@@ -199,5 +206,5 @@ def core_bounds(constraints: Iterable[Constraint]) -> dict[str, Any] | None:
 
 
 def _is_float_form(constraint: Constraint) -> bool:
-    """Whether this is the demand of a Python `float` that an integer fit it exactly."""
+    """Whether this is the constraint of a Python `float`, which refuses an integer that it would round."""
     return (constraint.keyword, constraint.bound) == ("form", "float")
