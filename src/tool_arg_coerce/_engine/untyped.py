@@ -3,14 +3,16 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from .._base.display import Path
 from .._base.limits import TooDeep
 from .._base.values import ABSENT, NUMBER_KINDS, EmptyElement, UntypedText, kind_of
 from .._rules.table import RULES, SPELLED
+from .shapes.arrays import Array
 from .shapes.base import Shape
 from .shapes.objects import Object
 from .shapes.run import Run
 
-# Not `quoted_value`: with quotes the model itself says that a value is text, so to read it otherwise is a conversion.
+# `quoted_value` is left out. Quotes say that a value is text, so reading it otherwise must be recorded as a conversion.
 _SPELLED_RULES = [
     rule for rule in RULES.values() if rule.rank == SPELLED and rule.sources == "string" and not rule.tentative
 ]
@@ -39,11 +41,34 @@ def shapes_within(shapes: Sequence[Shape], step: str | int) -> list[Shape]:
     for branch in (each for shape in shapes for each in shape.branches):
         if isinstance(branch, Object) and isinstance(step, str):
             found.append(branch.child(step))
+        elif isinstance(branch, Array) and isinstance(step, int):
+            found.append(branch.item(step))
         else:
             for node in branch.surroundings:
                 inner = node.for_key(step) if isinstance(step, str) else filter(None, [node.for_index(step)])
                 found += [branch.plan.child(branch, [each], "field") for each in inner]
     return [shape for shape in dict.fromkeys(found) if shape.kinds]
+
+
+def is_enum_word(word: str, root: Shape, path: Path) -> bool:
+    """Whether an enum decides on this word: it lists the word, or will refuse it. No validator is run."""
+    shapes, is_only_route = [root], True
+    for step in path:
+        # Past a union or a condition, another branch may take any value at this path.
+        is_only_route &= all(isinstance(shape.sole_branch, Object | Array) for shape in shapes)
+        shapes = shapes_within(shapes, step)
+    texts = [branch for shape in shapes for branch in shape.branches if branch.fits("string")]
+    if not texts or any(branch.members is None for branch in texts):
+        return False
+    return any(branch.has_word(word) for branch in texts) or (is_only_route and all(map(_takes_only_members, shapes)))
+
+
+def _takes_only_members(shape: Shape) -> bool:
+    """False if another branch, `validate=False`, a user's `Rule` or a before-validator may let another word pass."""
+    branch = shape.sole_branch
+    if branch is None or _has_validator(shape):
+        return False
+    return branch.settings.validate and not branch.settings.custom_rules
 
 
 def _read_text(untyped: UntypedText, shapes: Sequence[Shape]) -> Any:
@@ -80,7 +105,7 @@ def _readings(untyped: UntypedText, shape: Shape) -> Iterator[Any]:
 
 
 class _Wanted:
-    """The part of the rules' `Target` that the spelled ones ask for, which not every shape has."""
+    """The `Target` for a spelled rule. A shape cannot always serve as one, since it may allow several kinds."""
 
     def __init__(self, shape: Shape, kind: str) -> None:
         self.kind, self.is_whole_reply = kind, False
