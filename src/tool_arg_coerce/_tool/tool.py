@@ -209,6 +209,12 @@ class Tool:
         shapes = shapes_within([self._pipeline.plan.root], key)
         return not shapes or any(shape.fits("object") for shape in shapes)
 
+    def is_enum_word(self, word: str, path: tuple[str | int, ...]) -> bool:
+        """Whether an enum at this path in a call lists the word, or will refuse it. No validator is run."""
+        from .._engine.untyped import is_enum_word
+
+        return is_enum_word(word, self._pipeline.plan.root, path)
+
     def read_untyped(self, arguments: Any) -> Any:
         """Arguments from a reply's text, with each `UntypedText` in them read as its declared type."""
         from .._engine.untyped import read_untyped
