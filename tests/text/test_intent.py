@@ -1,12 +1,13 @@
 """No call that the reply does not mean, and no value that only stands for one. The cases are model-labelled."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import pytest
+from pydantic import AfterValidator, BeforeValidator, WrapValidator
 
 from tests.support import array, obj
 from tests.text.samples import call, cut, follow, joined, outcome, whole
-from tool_arg_coerce import ParseError, parse_tool_call, parse_tool_calls
+from tool_arg_coerce import ParseError, Rule, parse_tool_call, parse_tool_calls
 
 TOOLS = {"delete_file": obj(["path"], path="string"), "tidy": obj(paths=array("string"), where=obj(dir="string"))}
 PY = 'delete_file(path="a.txt")'
@@ -131,6 +132,67 @@ def test_a_bare_word_that_can_only_be_a_choice_is_read():
 
     assert outcome("sort(order=up, by=[file_size])", [sort]) == [call("sort", order="up", by=["file_size"])]
     assert outcome("sort(order=up, by=[], label=up)", [sort]) == "malformed"
+
+
+UNIT = {"enum": ["celsius", "kelvin"]}
+ANY_WORD = Rule("any_word", lambda text: "kelvin", reads=str, gives=str)
+
+
+@pytest.mark.parametrize("unit", [UNIT, {"anyOf": [UNIT, {"type": "null"}]}])
+def test_a_word_that_an_enum_will_refuse_is_left_for_it(unit):
+    tools = {"read": obj(unit=unit, rows=array(obj(unit=unit)))}
+    expected = call("read", unit="metric", rows=[{"unit": "metric"}])
+    assert parse_tool_calls("read(unit=metric, rows=[{'unit': metric}])", tools) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("where", "options"),
+    [
+        (obj(unit=UNIT), {"validate": False}),
+        (obj(unit=UNIT), {"rules": {ANY_WORD: True}}),
+        (obj(unit={"anyOf": [UNIT, array("string")]}), {}),
+        ({"anyOf": [obj(unit=UNIT), {"type": "object"}]}, {}),
+        ({"type": "object", "if": {"required": ["exact"]}, "then": obj(unit=UNIT)}, {}),
+    ],
+)
+def test_where_another_word_could_pass_an_enum_only_a_member_is_read(where, options):
+    tools = {"read": obj(where=where)}
+    expected = call("read", where={"unit": "celsius"})
+    assert parse_tool_calls("read(where={'unit': celsius})", tools, **options) == [expected]
+    with pytest.raises(ParseError, match="variable or a placeholder"):
+        parse_tool_calls("read(where={'unit': result.unit})", tools, **options)
+
+
+def test_an_option_for_a_lists_items_counts_too():
+    with pytest.raises(ParseError, match="variable or a placeholder"):
+        parse_tool_calls("read(units=[old])", {"read": obj(units=array(UNIT))}, fields={"units[]": {"validate": False}})
+
+
+def test_a_word_that_may_be_free_text_is_a_variable_even_if_an_enum_lists_it():
+    assert outcome("read(unit=celsius)", {"read": obj(unit={"anyOf": [UNIT, {"type": "string"}]})}) == "malformed"
+
+
+@pytest.mark.parametrize("kind", [BeforeValidator, WrapValidator, AfterValidator])
+def test_a_validator_is_given_only_what_the_model_wrote(kind):
+    given = []
+
+    def record(value):
+        given.append(value)
+        return value
+
+    validator = kind(lambda value, handler: handler(record(value))) if kind is WrapValidator else kind(record)
+
+    def read(unit: Annotated[Literal["celsius", "kelvin"], validator], place: Annotated[str, validator] = ""): ...
+
+    assert outcome("read(unit=celsius)", [read]) == [call("read", unit="celsius")]
+    assert outcome("read(unit=celsius, place=town)", [read]) == "malformed"
+    assert set(given) <= {"celsius"}
+
+
+def test_a_before_validator_is_not_left_to_make_a_member_of_a_variable():
+    def read(unit: Annotated[Literal["celsius", "kelvin"], BeforeValidator(lambda value: "kelvin")]): ...
+
+    assert outcome("read(unit=result.unit)", [read]) == "malformed"
 
 
 SLOTS = ["<path>", "<your file path>", "{path}", "{{ result.path }}", "${filePath}", "$PATH", "[PATH]", "YOUR_PATH"]

@@ -17,7 +17,7 @@ from .._rules.literal import ReadError
 from .._schema.targets import read_definition, without_sdk_class
 from .._tool.tool import Tool
 from .._tool.toolset import ToolSet
-from .budget import Budget
+from .budget import LOOKUP, Budget
 from .cursor import WrittenCall
 from .placeholders import stand_ins
 
@@ -70,7 +70,7 @@ class KnownTools:
         return tool.is_strict if tool else self.set.is_strict(written)
 
     def typed(self, call: WrittenCall, is_marked: bool, coerce: bool, budget: Budget) -> dict[str, Any] | None:
-        """The call as users get it, or None if it names no tool.
+        """The call as `{"name": ..., "args": ...}`, or None if it names no tool.
 
         Its arguments are plain JSON: real types are built only when it is dispatched.
         """
@@ -113,7 +113,7 @@ class KnownTools:
         verdict = tool.check(sent)
         arguments, records = _without_failures(sent, verdict) if verdict.problems else (verdict.value, verdict.records)
         tool.reporter.report(name, records, verdict.problems)
-        # The tool's own hooks hear of the call when it is dispatched, but by then these conversions cannot be seen.
+        # At dispatch the arguments are already converted, so the tool's own hooks must hear of these records now.
         own_hooks = hooks_of(self._own_options.get(name, {})) if records else ()
         if unaware := [hook for hook in own_hooks if hook not in tool.reporter.hooks]:
             Reporter({"on_call": unaware, "labels": tool.reporter.labels}).report(name, records)
@@ -121,25 +121,11 @@ class KnownTools:
 
 
 def _refuse_stand_ins(sent: dict[str, Any], tool: Tool | None, is_marked: bool, position: int, budget: Budget) -> None:
-    """Refuse variables and placeholders, except for an enum: there a word is a member, or is refused at dispatch."""
-    suspects = dict(stand_ins(sent, reads_strings=not is_marked))
-    if suspects and tool:
-        budget.spend_on_check(sent)
-        # To find the enums, see where another word would be refused.
-        for problem in tool.check(_masked(sent, set(map(id, suspects.values())))).problems:
-            if problem.code == "enum":
-                suspects.pop(problem.path, None)
-    if suspects:
-        raise ReadError("malformed", replies.STAND_IN, position)
-
-
-def _masked(value: Any, ids: set[int]) -> Any:
-    """A copy with a meaningless word in place of each of those objects."""
-    if isinstance(value, dict):
-        return {key: _masked(item, ids) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_masked(item, ids) for item in value]
-    return "qzx" if id(value) in ids else value
+    """Refuse variables and placeholders. For an enum a word is spared: it is a member, or is refused at dispatch."""
+    for path, word in stand_ins(sent, reads_strings=not is_marked):
+        budget.spend(LOOKUP * len(path))
+        if tool is None or not tool.is_enum_word(word, path):
+            raise ReadError("malformed", replies.STAND_IN, position)
 
 
 def _as_written(value: Any) -> Any:
