@@ -25,7 +25,7 @@ from benchmarks import accuracy
 from benchmarks.scoring import corpus_rows
 from benchmarks.speed_files import files
 from benchmarks.timing import best_times, describe_setup
-from tool_arg_coerce import Coercer, CoercionError, coerce_args, coerced
+from tool_arg_coerce import Coercer, CoercionError, Toolbox, coerce_args, coerced
 
 
 class Flat(TypedDict):
@@ -227,7 +227,61 @@ def print_decorator():
         print(f"| {label} | {times['theirs'] * 1e6:.2f} µs | {times['ours'] / times['theirs']:.2f} |")
 
 
+def fresh_tool(source, number):
+    """A function from one of the sources below, and a mistyped call to it. Its names are new, so no cache helps."""
+    names = {"BaseModel": BaseModel}
+    exec(source.replace("_N", f"_{number}"), names)
+    return names[f"tool_{number}"], names["sent"]
+
+
+FLAT_TOOL = """
+def tool_N(limit_N: int, ratio: float, enabled: bool):
+    return limit_N
+
+sent = {"limit_N": "20", "ratio": "0.5", "enabled": "true"}
+"""
+NESTED_TOOL = """
+class Line_N(BaseModel):
+    sku: str
+    qty_N: int
+
+class Order_N(BaseModel):
+    lines: list[Line_N]
+    note: str = ""
+
+def tool_N(order: Order_N, urgent: bool = False):
+    return order.lines[0].qty_N
+
+sent = {"order": {"lines": [{"sku": "a", "qty_N": "20"}]}, "urgent": "true"}
+"""
+
+
+def print_declaring():
+    def through_toolbox(function, sent):
+        box = Toolbox()
+        box.add(function)
+        return box.dispatch({"name": function.__name__, "args": sent}).value
+
+    ways = {
+        "validate_call": lambda function, sent: validate_call(function)(**sent),
+        "@coerced": lambda function, sent: coerced(function)(**sent),
+        "Toolbox": through_toolbox,
+    }
+    numbers, rounds = itertools.count(), 100
+    print("| Declaring and a first converted call, as a multiple | validate_call | @coerced | Toolbox |")
+    print("|---|---|---|---|")
+    for label, source in [("Three flat arguments", FLAT_TOOL), ("A nested model", NESTED_TOOL)]:
+        assert all(way(*fresh_tool(source, next(numbers))) == 20 for way in ways.values())
+        # Defining the functions and their models is not timed. `best_times` takes three more to warm up.
+        tools = [fresh_tool(source, next(numbers)) for _ in range((rounds + 3) * len(ways))]
+        statements = {name: f"ways[{name!r}](*next(tools))" for name in ways}
+        peer, decorator, toolbox = best_times(statements, {"ways": ways, "tools": iter(tools)}, rounds, 0).values()
+        print(f"| {label} | {peer * 1e3:.2f} ms | {decorator / peer:.1f} | {toolbox / peer:.1f} |")
+
+
 def print_start_up():
+    print_declaring()
+    print()
     counter = itertools.count()
 
     def compile_and_convert():
@@ -280,6 +334,21 @@ def print_growth():
         times = best_times({count: f"call(inputs[{count}])" for count in inputs}, {"call": call, "inputs": inputs}, 15)
         cells = [f"{times[n] / n * 1e6:.1f} µs, {peak_bytes(sent) / n:,.0f} B" for n, sent in inputs.items()]
         print(f"| {label} | {' | '.join(cells)} |")
+    print()
+    print_enum_growth()
+
+
+def print_enum_growth():
+    sent = {"x": [f"Member_{index % 50}" for index in range(200)]}
+    coercers = {}
+    for count in (50, 500, 5000):
+        items = {"enum": [f"member_{index}" for index in range(count)]}
+        coercers[count] = Coercer(record(x={"type": "array", "items": items}), fuzzy_enums=True)
+    statements = {count: f"coercers[{count}](sent)" for count in coercers}
+    small, medium, large = best_times(statements, {"coercers": coercers, "sent": sent}, 30).values()
+    print("| Time for each value | 50 members | 500, as a multiple | 5,000 |\n|---|---|---|---|")
+    each = small / len(sent["x"])
+    print(f"| Matched by `fuzzy_enums` | {each * 1e6:.1f} µs | {medium / small:.2f} | {large / small:.2f} |")
 
 
 PARTS = {
