@@ -43,7 +43,7 @@ def shapes_within(shapes: Sequence[Shape], step: str | int) -> list[Shape]:
             found.append(branch.child(step))
         elif isinstance(branch, Array) and isinstance(step, int):
             found.append(branch.item(step))
-        else:
+        elif branch.fits("object" if isinstance(step, str) else "array"):
             for node in branch.surroundings:
                 inner = node.for_key(step) if isinstance(step, str) else filter(None, [node.for_index(step)])
                 found += [branch.plan.child(branch, [each], "field") for each in inner]
