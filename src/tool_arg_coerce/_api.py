@@ -125,7 +125,7 @@ def coerce_value(value: Any, schema: Any, **options: Unpack[Options]) -> ValueRe
     >>> coerce_value("4, 15", list[int]).value
     [4, 15]
     """
-    built, verdict = _tool_for(schema, options, "value").accept(value)
+    built, verdict = _tool_for(schema, options, "value").admit(value)
     return ValueResult(built, verdict.records)
 
 

@@ -24,7 +24,7 @@ from .._python.parameters import signature_of
 from .._python.states import has_model
 
 if TYPE_CHECKING:  # The adapter imports this module too, and needs neither.
-    from .arguments import Arguments
+    from .binder import Binder
     from .early import EarlyChecks
 
 _ADAPTER = "tool_arg_coerce.integrations.google_adk"
@@ -34,7 +34,7 @@ _LOSS = "@coerced needs the adapter to refuse a key that Google ADK discards"
 class AdkCheck:
     """That of one function. `checks` knows which parameters a model may send."""
 
-    def __init__(self, owner: "Arguments", checks: "EarlyChecks") -> None:
+    def __init__(self, owner: "Binder", checks: "EarlyChecks") -> None:
         self._checks, self._owner, self._tool = checks, owner, owner.tool()
         written = (part for each in checks.parameters.values() for part in parts(each.annotation))
         self._has_strict_model = self._tool.is_strict and any(isinstance(each, type(BaseModel)) for each in written)

@@ -12,7 +12,7 @@ from .._options import Options, check_options, merge_options
 from .._python.callables import Marker, mark, name_of, unwrap
 from .._python.parameters import LocalNames
 from .._tool.hand_off import CURRENT_CALL
-from .arguments import Arguments
+from .binder import Binder
 from .frameworks import UNLISTED, Framework
 from .signature import Signatures
 
@@ -71,32 +71,32 @@ def coerced(function: Any = None, /, *, framework: bool | None = None, **options
     marker = Marker(function, options=merge_options(unwrapped.options, options), local_names=LocalNames(function))
     marker.framework = framework
     # With another `@coerced` further in, that one builds the real types.
-    arguments = Arguments(function, marker, options, builds=not unwrapped.coerced)
-    wrapper = marker.wrapper = functools.wraps(function)(_wrapper_for(function, _checked(function, marker, arguments)))
+    binder = Binder(function, marker, options, builds=not unwrapped.coerced)
+    wrapper = marker.wrapper = functools.wraps(function)(_wrapper_for(function, _checked(function, marker, binder)))
     mark(wrapper, marker)
     if framework:
-        arguments.tool()  # A reader that is not known may hide the error of an annotation that is not resolved.
+        binder.tool()  # A reader that is not known may hide the error of an annotation that is not resolved.
     else:
-        arguments.compile_if_possible()
+        binder.compile_if_possible()
     if framework is not False:
-        signatures = Signatures(functools.partial(_publish, arguments), UNLISTED if framework else None)
-        signatures.install(wrapper, function, arguments.positions.signature)
+        signatures = Signatures(functools.partial(_publish, binder), UNLISTED if framework else None)
+        signatures.install(wrapper, function, binder.positions.signature)
     return wrapper
 
 
-def _publish(arguments: Arguments, framework: Framework) -> inspect.Signature:
+def _publish(binder: Binder, framework: Framework) -> inspect.Signature:
     from .published import publish  # A program without a framework need not load it.
 
-    return publish(arguments, framework)
+    return publish(binder, framework)
 
 
-def _checked(function: Callable[..., Any], marker: Marker, arguments: Arguments) -> Callable[..., Any]:
-    shortcuts, current_call = arguments.shortcuts, CURRENT_CALL.get
+def _checked(function: Callable[..., Any], marker: Marker, binder: Binder) -> Callable[..., Any]:
+    shortcuts, current_call = binder.shortcuts, CURRENT_CALL.get
 
     def checked(*args: Any, **kwargs: Any) -> Any:
         call = current_call()
         if call is not None and call.claim(marker, args, kwargs):
-            args, kwargs = arguments.finish(call, args, kwargs)
+            args, kwargs = binder.finish(call, args, kwargs)
             return function(*args, **kwargs)
         shortcut = shortcuts.get(len(args))
         if shortcut is not None:
@@ -106,7 +106,7 @@ def _checked(function: Callable[..., Any], marker: Marker, arguments: Arguments)
                     return function(*args)
             elif keywords_are_ready(kwargs) and (not args or positional_are_ready(args)):
                 return function(*args, **(build(kwargs) if build else kwargs))
-        args, kwargs = arguments.coerce(args, kwargs)
+        args, kwargs = binder.coerce(args, kwargs)
         return function(*args, **kwargs)
 
     return checked

@@ -34,7 +34,7 @@ from .._tool.hand_off import CURRENT_CALL, HandOff, changed_by_building
 from .._tool.tool import Tool
 from .annotation import validation_error
 from .argument_model import ArgumentModel
-from .arguments import Arguments, informed
+from .binder import Binder, informed
 from .frameworks import UNLISTED, Framework
 from .unsent import Unsent
 from .waiting import ANY_NAME, Mark, mark_of
@@ -62,7 +62,7 @@ class EarlyChecks:
     """Those of one function under one framework. A model may send `parameters`, and may not send the `barred` ones."""
 
     def __init__(
-        self, owner: Arguments, framework: Framework, parameters: dict[str, Parameter], barred: set[str], is_flat: bool
+        self, owner: Binder, framework: Framework, parameters: dict[str, Parameter], barred: set[str], is_flat: bool
     ) -> None:
         self._owner, self._framework, self._is_flat = owner, framework, is_flat
         self.parameters, self.barred = parameters, barred
@@ -99,7 +99,7 @@ class EarlyChecks:
         keys, others = model.keys_of(self.parameters)
         others = (others | self._owner.tool().hidden) - self.barred
         own = {key: value for key, value in sent.items() if key not in others and not isinstance(value, Unsent)}
-        checked, verdict = self._accept(self._tool(*keys, fills=True), own)
+        checked, verdict = self._admit(self._tool(*keys, fills=True), own)
         if verdict.raw_records:
             self._keep_records(verdict, [_mark(name, checked.get(name)) for name in keys])
         has_check = model.names.values()
@@ -111,7 +111,7 @@ class EarlyChecks:
         needs_data = info.data and tool.reads_info and not (call and call.is_built)
         data = self._built_data(info.data) if needs_data else info.data
         host = SimpleNamespace(data=data, field_name=info.field_name, context=info.context)
-        checked, verdict = self._accept(tool, {name: value}, host, call)
+        checked, verdict = self._admit(tool, {name: value}, host, call)
         if call is None:
             is_variadic = self.parameters[name].kind in VARIADIC
             self._keep_records(verdict, [_mark(ANY_NAME if is_variadic else name, checked.get(name))])
@@ -119,7 +119,7 @@ class EarlyChecks:
             raise PydanticUseDefault
         return checked[name]
 
-    def _accept(
+    def _admit(
         self, tool: Tool, sent: dict[str, Any], host: Any = None, call: HandOff | None = None
     ) -> tuple[dict[str, _Checked], Verdict]:
         """Check and build, or refuse by the framework's own route.
@@ -244,7 +244,7 @@ class EarlyChecks:
 
     @probing()
     def _build(self, name: str, value: Any) -> Any:
-        return self._tool(name).accept({name: value}, reports=False)[0][name]
+        return self._tool(name).admit({name: value}, reports=False)[0][name]
 
     @probing()
     def _built_data(self, handed: Mapping[str, Any]) -> dict[str, Any]:
@@ -252,7 +252,7 @@ class EarlyChecks:
         data = {name: each.default if isinstance(each, Unsent) else each for name, each in handed.items()}
         sent = {name: each for name, each in handed.items() if name in self._names and not isinstance(each, Unsent)}
         with informed(None), suppress(CoercionError):
-            data |= self._tool(*sent).accept(self._owner.without_unsent(sent), reports=False)[0]
+            data |= self._tool(*sent).admit(self._owner.without_unsent(sent), reports=False)[0]
         return data
 
     def _builds_without_context(self, name: str, plain: Any, built: Any, host: Any) -> bool:

@@ -20,19 +20,19 @@ from .._python.annotations import has_fields, metadata_of
 from .._python.parameters import VARIADIC, Declared, read_parameters, resolved_signature
 from .adk import AdkCheck
 from .annotation import Coerce
-from .arguments import Arguments
+from .binder import Binder
 from .early import EarlyChecks
 from .frameworks import Framework
 from .unsent import Unsent, unsent
 
 
-def publish(owner: Arguments, framework: Framework) -> Signature:
+def publish(owner: Binder, framework: Framework) -> Signature:
     """Raises SchemaError for an annotation that cannot be resolved yet, as the framework would fail on it too."""
     return _Publisher(owner, framework).signature()
 
 
 class _Publisher:
-    def __init__(self, owner: Arguments, framework: Framework) -> None:
+    def __init__(self, owner: Binder, framework: Framework) -> None:
         self._owner, self._framework, self._tool = owner, framework, owner.tool()
         self._written = resolved_signature(owner.marker.wrapper)
         self._declared = {each.name: each for each in read_parameters(owner.marker.wrapper)}

@@ -5,8 +5,8 @@ Options reach a place from the call, from a path in `fields`, or from a `Coerce`
 overrides, so two paths to one schema share a shape only if the same options hold on both.
 """
 
-from collections.abc import Collection, Iterator, Mapping
-from functools import reduce
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import lru_cache, reduce
 from typing import Any
 
 from .._base.display import EACH, Path
@@ -121,17 +121,23 @@ class Settings:
 
     def rules_for(self, kind: str, barred: frozenset[str]) -> RulesByKind:
         if (kind, barred) not in self._tables:
-            enabled = self.rules - barred
-            rows = [row for row in table_with(self.custom_rules) if row.name in enabled and kind in row.targets.split()]
-            self._tables[kind, barred] = {
-                source: tuple(row for row in rows if source in row.sources.split()) for source in _SOURCE_KINDS
-            }
+            enabled, custom = self.rules - barred, self.custom_rules
+            self._tables[kind, barred] = _table(kind, enabled, custom) if custom else _built_in_table(kind, enabled)
         return self._tables[kind, barred]
 
     def _with(self, outer: tuple[Override, ...], own: tuple[Override, ...], pending: Pending) -> "Settings":
         key = outer, own, pending
         settings: Settings = self._made.get(key) or self._made.setdefault(key, Settings(*key, self._made))
         return settings
+
+
+def _table(kind: str, enabled: frozenset[str], custom: Iterable[Rule] = ()) -> RulesByKind:
+    rows = [row for row in table_with(custom) if row.name in enabled and kind in row.targets.split()]
+    return {source: tuple(row for row in rows if source in row.sources.split()) for source in _SOURCE_KINDS}
+
+
+# Most tools have the same few tables. One with a user's rule is not cached, since that would keep its function alive.
+_built_in_table = lru_cache(maxsize=256)(_table)
 
 
 def touches_valid_input(options: Mapping[str, Any]) -> bool:

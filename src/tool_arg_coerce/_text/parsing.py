@@ -138,11 +138,11 @@ class Parser:
         check_length(len(text))
         return Cursor(text, self.tools, budget)
 
-    def read(self, text: str, budget: Budget | None = None) -> "Reading":
+    def read(self, text: str, budget: Budget | None = None) -> "ReplyReading":
         cursor = self.cursor(text, budget)
         scanner = Scanner(cursor, self.first_state())
         scanner.scan()
-        return Reading(self, cursor, scanner.found)
+        return ReplyReading(self, cursor, scanner.found)
 
     def typed_calls(self, passages: list[Passage], budget: Budget) -> list[dict[str, Any]]:
         calls: list[dict[str, Any]] = []
@@ -164,7 +164,7 @@ class Parser:
         return calls
 
 
-class Reading:
+class ReplyReading:
     """A whole reply that has been scanned. `passages` are those that are meant as calls."""
 
     def __init__(self, parser: Parser, cursor: Cursor, found: Findings) -> None:

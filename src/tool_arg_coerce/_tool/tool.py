@@ -100,7 +100,7 @@ class Tool:
             if reports and (verdict.raw_records or self.reporter.hooks):
                 self.report(verdict)
 
-    def accept(
+    def admit(
         self, sent: Any, *, builds: bool = True, reports: bool = True, earlier: Sequence[RawCoercion] = ()
     ) -> tuple[Any, Verdict]:
         """Check, build and report, or raise CoercionError. `earlier` has the records of a check that came before."""
@@ -113,7 +113,7 @@ class Tool:
         return built, verdict
 
     def coerce(self, sent: Any, is_clean: bool) -> CoercionResult:
-        """`accept`, for `coerce_args`. Pass the result of `is_clean(sent)`, so that it is not computed twice.
+        """`admit`, for `coerce_args`. Pass the result of `is_clean(sent)`, so that it is not computed twice.
 
         The usual calls take the steps of `Pipeline.check` right here, since a `Verdict` would cost a third more.
         """

@@ -17,7 +17,7 @@ from .._python.callables import mark_declared
 from .declared import Declaration, Declarations, discard
 from .dispatch import CheckedCall, Dispatch
 from .outcomes import Outcome, RunResult, Turn
-from .turns import Approver, Responder, Run
+from .turns import Approver, Conversation, Responder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 # Typed loosely, so that the lists may go straight to any SDK, each of which has its own types for them.
@@ -262,7 +262,7 @@ class Toolbox:
         ('It is 42.', [False, True])
         """
         responder = Responder(self._tools, provider, approve, _checked_context(context))
-        run = Run(responder.provider, messages, max_repair_attempts, max_turns)
+        run = Conversation(responder.provider, messages, max_repair_attempts, max_turns)
         with run:
             while run.result is None:
                 response = model(list(run.messages), self.definitions(provider, constrained=constrained))
@@ -286,7 +286,7 @@ class Toolbox:
     ) -> RunResult:
         """`run`, with its arguments and errors. `model` may be async, and the tools run as in `arespond`."""
         responder = Responder(self._tools, provider, approve, _checked_context(context))
-        run = Run(responder.provider, messages, max_repair_attempts, max_turns)
+        run = Conversation(responder.provider, messages, max_repair_attempts, max_turns)
         with run:
             while run.result is None:
                 response = model(list(run.messages), self.definitions(provider, constrained=constrained))

@@ -188,7 +188,7 @@ class _Reply:
         self.unreadable: Outcome | None = None  # the refusal of a reply whose calls could not be read
 
 
-class Run:
+class Conversation:
     """The transcript and the limits of one run. As a context manager, it attaches the transcript to exceptions."""
 
     def __init__(
@@ -206,7 +206,7 @@ class Run:
         self._outcomes: list[Outcome] = []
         self._refused_turns = 0  # in a row
 
-    def __enter__(self) -> "Run":
+    def __enter__(self) -> "Conversation":
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:

@@ -25,6 +25,7 @@ with requires("fastmcp"):
     from fastmcp.utilities.types import NotSet
     from fastmcp.utilities.versions import VersionSpec
     from mcp.types import CallToolRequestParams, ListToolsRequest
+    from packaging.version import Version
 
 __all__ = ["CoercionMiddleware"]
 
@@ -78,7 +79,7 @@ class CoercionMiddleware(Middleware):
 async def _find(server: FastMCP, message: CallToolRequestParams) -> Tool | None:
     tool = await server.get_tool(message.name, _version(message))
     # FastMCP 3 does not tell middleware which version is called, and another version's schema would convert wrongly.
-    version = tool.version if tool and __version__.startswith("3.") else None
+    version = tool.version if tool and Version(__version__).major == 3 else None
     if version and await server.get_tool(message.name, VersionSpec(lt=version)):
         raise FastMCPToolError("A tool with several versions needs FastMCP 4 or later to be coerced")
     return tool

@@ -10,7 +10,7 @@ from .objects import Object
 from .run import Run
 
 
-class Arguments(Object):
+class CallObject(Object):
     def coerce(self, value: Any, path: Path, run: Run, used: Any = ()) -> Any:
         if not envelopes.ENVELOPE_KEYS.isdisjoint(value):
             value = self._unwrap(value, run)

@@ -14,7 +14,7 @@ from ..._schema.nodes import Choice, Node, conjuncts, descendants, properties_of
 from ..._schema.targets import Blueprint, Purpose
 from ..paths import default_maker, location_of
 from ..settings import Settings, touches_valid_input
-from .arguments import Arguments
+from .arguments import CallObject
 from .arrays import Array
 from .base import Place, Shape, Spec
 from .deferring import Anything, Conditional
@@ -145,7 +145,7 @@ class Plan:
         if spec.kinds is None:
             return Anything(self, spec)
         if "object" in spec.kinds:
-            return (Arguments if spec.place.position == "arguments" else Object)(self, spec)
+            return (CallObject if spec.place.position == "arguments" else Object)(self, spec)
         return (Array if "array" in spec.kinds else Single)(self, spec)
 
     def _resolve_choices(self, spec: Spec) -> list[Spec]:

@@ -24,7 +24,7 @@ from .waiting import ANY_NAME, Mark, WaitingRecords, mark_of
 PythonCall = tuple[tuple[Any, ...], dict[str, Any]]
 
 
-class Arguments:
+class Binder:
     """Names each argument of one `@coerced` function, has its `Tool` coerce them, and puts them back."""
 
     def __init__(self, function: Callable[..., Any], marker: Marker, options: Options, builds: bool) -> None:
@@ -154,7 +154,7 @@ class Arguments:
         """Name the arguments, accept them, and put them back. `call` has been checked and reported already."""
         positions = self.positions
         if not args and not positions.least:
-            return (), self._accept(self.tool(), dict(kwargs), call)
+            return (), self._admit(self.tool(), dict(kwargs), call)
         sent = dict(zip(positions.names, args, strict=False))
         surplus = args[len(positions.names) :]
         if surplus and positions.surplus:
@@ -165,10 +165,10 @@ class Arguments:
             positions.signature.bind_partial(*args, **kwargs)
         sent.update({f"**{key}" if key in sent else key: value for key, value in kwargs.items()})
 
-        args, kwargs = positions.arrange(self._accept(self.tool(bool(surplus)), sent, call), len(args))
+        args, kwargs = positions.arrange(self._admit(self.tool(bool(surplus)), sent, call), len(args))
         return args, {clashing.get(key, key): value for key, value in kwargs.items()} if clashing else kwargs
 
-    def _accept(self, tool: Tool, passed: dict[str, Any], call: HandOff | None) -> dict[str, Any]:
+    def _admit(self, tool: Tool, passed: dict[str, Any], call: HandOff | None) -> dict[str, Any]:
         for key, value in self.bound.items():  # A framework passes a parameter's default, which is the bound value.
             if key in passed and are_same(passed[key], value):
                 del passed[key]
@@ -176,15 +176,15 @@ class Arguments:
         passed_through = {key: passed.pop(key) for key in hidden if key in passed} if hidden else None
         sent = self.without_unsent(passed) if self._expects_unsent or self._null_defaults else passed
         if call and call.is_built:
-            built = tool.with_defaults(dict(sent)) if call.handed is None else self._accept_changes(sent, call.handed)
+            built = tool.with_defaults(dict(sent)) if call.handed is None else self._admit_changes(sent, call.handed)
         else:
             earlier = self.waiting.take(self._marks(tool, sent)) if self.waiting.is_used and not call else ()
-            built = tool.accept(sent, builds=self._builds, reports=not call, earlier=earlier)[0]
+            built = tool.admit(sent, builds=self._builds, reports=not call, earlier=earlier)[0]
         if len(sent) < len(passed) and self._builds:
             built = self._own_defaults(passed.keys() - sent.keys()) | built
         return built | passed_through if passed_through else built
 
-    def _accept_changes(self, sent: dict[str, Any], handed: dict[str, Handed]) -> dict[str, Any]:
+    def _admit_changes(self, sent: dict[str, Any], handed: dict[str, Handed]) -> dict[str, Any]:
         """Check the arguments that a decorator, a callback or the context has changed or added since the check."""
         kept = {name: each.built for name, each in handed.items() if each.state == state_of(sent.get(name, ABSENT))}
         changed = {key: value for key, value in sent.items() if key not in kept}
@@ -194,7 +194,7 @@ class Arguments:
         if changed:
             part = self._part(*(name for name, keys in self.tool().aliases.items() if changed.keys() & {name, *keys}))
             with informed(SimpleNamespace(data=kept)):
-                built, verdict = part.accept(changed, builds=self._builds, reports=False)
+                built, verdict = part.admit(changed, builds=self._builds, reports=False)
                 # Such a value may be a validator's result, edited. To validate it again would make cents of cents.
                 edited = {name: built[name] for name in built if name in handed and handed[name].is_built}
                 if doubtful := edited and changed_by_building(part, edited):
