@@ -17,7 +17,7 @@ from .._rules.formats import FORMATS
 from .._rules.leaks import any_backspace, markup_in_text
 from .damage import Neighbours, find_damage, is_plain
 from .problems import WORKED_HINTS, key_problem
-from .shapes.arguments import Arguments
+from .shapes.arguments import CallObject
 from .shapes.arrays import Array
 from .shapes.base import Shape
 from .shapes.objects import Object
@@ -52,7 +52,7 @@ class _Holder:
     @lazy
     def unsent(self) -> frozenset[str] | None:
         """None in a call to a tool that declares no keys, where any may be unsent."""
-        if isinstance(self.shape, Arguments) and not self.shape.declared:
+        if isinstance(self.shape, CallObject) and not self.shape.declared:
             return None
         return frozenset(key for key in self.shape.declared if key not in self.sent)
 
@@ -108,7 +108,7 @@ class _Search:
         """
         useful = (each for each in shapes if not each.keys.are_guarded or entries.keys() <= each.declared.keys())
         shape = next(useful, None) or max(shapes, key=lambda each: len(each.declared))
-        if isinstance(shape, Arguments) and shape.inside_envelope(entries, self._run) is not ABSENT:
+        if isinstance(shape, CallObject) and shape.inside_envelope(entries, self._run) is not ABSENT:
             key = next(key for key in entries if key in ENVELOPE_KEYS)
             code = "echoed_schema" if "type" in entries or "required" in entries else "envelope"
             yield Suspicion((key,), code, shape, is_certain=shape.keys.are_guarded)
