@@ -1,7 +1,7 @@
 """The options of every entry point: checking them, layering them, and sharing them out over tools."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Any, Literal, cast
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, cast
 
 from typing_extensions import TypedDict
 
@@ -204,6 +204,35 @@ def check_names(options: Mapping[str, Any], knows: Knows, known: Iterable[str], 
         if not knows(place + path):
             raise ValueError(unknown_name("field", path_key(place + path, fold=True), known))
         check_names(each, knows, known, place + path)
+
+
+class OptionName(NamedTuple):
+    """What an option names: a tool, or a field. A field has a path for each way in which its text can be read."""
+
+    option: str
+    text: str
+    paths: tuple[Path, ...] = ()
+
+    @property
+    def unknown(self) -> str:
+        return f"In the option {self.option}: Unknown {'parameter' if self.paths else 'tool'} {show(self.text)}"
+
+
+def option_names(options: Layer, place: Path = ()) -> Iterator[OptionName]:
+    """Each parameter or field that the options name."""
+
+    def named(option: str, *paths: Path) -> OptionName:
+        return OptionName(option, path_key(place + paths[-1], fold=True), tuple(place + path for path in paths))
+
+    yield from (named("strict", (name,)) for name in sorted(strict_names(options)))
+    if isinstance(defaults := options.get("defaults"), Mapping):
+        yield from (named("defaults", (key,)) for key in defaults)
+    if isinstance(renames := options.get("rename"), Mapping):
+        for sent, name in renames.items():
+            yield named("rename", *((*path, new) for path, _, new in readings_of_rename(sent, name)))
+    for path, each in field_options(options):
+        yield named("fields", path)
+        yield from option_names(each, place + path)
 
 
 def unknown_name(what: str, name: object, known: Iterable[str]) -> str:

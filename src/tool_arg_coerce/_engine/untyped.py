@@ -18,14 +18,42 @@ _SPELLED_RULES = [
 ]
 
 
-def read_untyped(value: Any, shapes: Sequence[Shape]) -> Any:
-    """The value with every `UntypedText` in it read as one of the shapes. All else is as it was sent."""
+class TextReader:
+    """What the text parser needs to know of one tool's parameters."""
+
+    def __init__(self, root: Shape) -> None:
+        self._root = root
+
+    def read_untyped(self, arguments: Any) -> Any:
+        """The arguments with every `UntypedText` in them read as its declared type. All else is as it was sent."""
+        return _read_untyped(arguments, [self._root])
+
+    def takes_object(self, key: str) -> bool:
+        shapes = shapes_within([self._root], key)
+        return not shapes or any(shape.fits("object") for shape in shapes)
+
+    def is_enum_word(self, word: str, path: Path) -> bool:
+        """Whether an enum decides on this word: it lists the word, or will refuse it. No validator is run."""
+        shapes, is_only_route = [self._root], True
+        for step in path:
+            # Past a union or a condition, another branch may take any value at this path.
+            is_only_route &= all(isinstance(shape.sole_branch, Object | Array) for shape in shapes)
+            shapes = shapes_within(shapes, step)
+        texts = [branch for shape in shapes for branch in shape.branches if branch.fits("string")]
+        if not texts or any(branch.members is None for branch in texts):
+            return False
+        return any(branch.has_word(word) for branch in texts) or (
+            is_only_route and all(map(_takes_only_members, shapes))
+        )
+
+
+def _read_untyped(value: Any, shapes: Sequence[Shape]) -> Any:
     if isinstance(value, UntypedText):
         return _read_text(value, shapes)
     if isinstance(value, dict | list):
         for step, item in value.items() if isinstance(value, dict) else enumerate(value):
             if isinstance(item, UntypedText) or _holds_untyped(item):
-                value[step] = read_untyped(item, shapes_within(shapes, step))
+                value[step] = _read_untyped(item, shapes_within(shapes, step))
     return value
 
 
@@ -48,19 +76,6 @@ def shapes_within(shapes: Sequence[Shape], step: str | int) -> list[Shape]:
                 inner = node.for_key(step) if isinstance(step, str) else filter(None, [node.for_index(step)])
                 found += [branch.plan.child(branch, [each], "field") for each in inner]
     return [shape for shape in dict.fromkeys(found) if shape.kinds]
-
-
-def is_enum_word(word: str, root: Shape, path: Path) -> bool:
-    """Whether an enum decides on this word: it lists the word, or will refuse it. No validator is run."""
-    shapes, is_only_route = [root], True
-    for step in path:
-        # Past a union or a condition, another branch may take any value at this path.
-        is_only_route &= all(isinstance(shape.sole_branch, Object | Array) for shape in shapes)
-        shapes = shapes_within(shapes, step)
-    texts = [branch for shape in shapes for branch in shape.branches if branch.fits("string")]
-    if not texts or any(branch.members is None for branch in texts):
-        return False
-    return any(branch.has_word(word) for branch in texts) or (is_only_route and all(map(_takes_only_members, shapes)))
 
 
 def _takes_only_members(shape: Shape) -> bool:

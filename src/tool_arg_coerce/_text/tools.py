@@ -88,7 +88,7 @@ class KnownTools:
         sent = _named_arguments(call, tool)
         _refuse_stand_ins(sent, tool, is_marked, call.position, budget)
         if not _TYPED_SCALARS.issuperset(map(type, sent.values())):
-            sent = tool.read_untyped(sent)
+            sent = tool.text_reader.read_untyped(sent)
         return {"name": name, "args": self._coerce(sent, name, tool, budget) if coerce else sent}
 
     def _compile(self, name: str, target: Any) -> Tool:
@@ -124,7 +124,7 @@ def _refuse_stand_ins(sent: dict[str, Any], tool: Tool | None, is_marked: bool, 
     """Refuse variables and placeholders. For an enum a word is spared: it is a member, or is refused at dispatch."""
     for path, word in stand_ins(sent, reads_strings=not is_marked):
         budget.spend(LOOKUP * len(path))
-        if tool is None or not tool.is_enum_word(word, path):
+        if tool is None or not tool.text_reader.is_enum_word(word, path):
             raise ReadError("malformed", replies.STAND_IN, position)
 
 
@@ -144,7 +144,9 @@ def _named_arguments(call: WrittenCall, tool: Tool) -> dict[str, Any]:
     names, sole = tool.parameters, call.sole_object
     if sole is not None:
         # `f({...})` holds all the arguments, unless it fits the first parameter and has keys that are no parameters.
-        is_first_argument = names and tool.takes_object(names[0]) and not (sole and all(map(tool.declares, sole)))
+        is_first_argument = (
+            names and tool.text_reader.takes_object(names[0]) and not (sole and all(map(tool.declares, sole)))
+        )
         if not is_first_argument:
             return sole
     if len(call.positional) > len(names):

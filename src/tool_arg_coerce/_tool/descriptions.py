@@ -234,11 +234,10 @@ class Descriptions:
             found[key] = "options in Coerce(...). Give them in the option fields"
         for path in (path for path, _ in field_options(options) if not self.schema.location.has(path)):
             found[str(path[0])] = f"options for {path_key(path, fold=True)}. Name that field as the schema does"
-        sendable = [key for key in (*self.schema.keys, None) if self._under_every_name({key}, False) & found.keys()]
-        if sendable and not self.host:
-            what = next(found[key] for key in self._under_every_name({sendable[0]}) if key in found)
-            place = f"{show(sendable[0]) if sendable[0] else 'a keyword'} of {name_of(self.function)}"
-            raise SchemaError(f"A schema cannot convert for {place}, which has {what}")
+        for key, what in () if self.host else found.items():
+            if key is None or any(map(self.schema.knows, self._under_every_name({key}))):
+                place = f"{show(key) if key else 'a keyword'} of {name_of(self.function)}"
+                raise SchemaError(f"A schema cannot convert for {place}, which has {what}")
         return set(found) if self.host else set()
 
     def _with_aliases_barred(self, options: Layer) -> Layer:
@@ -283,12 +282,8 @@ class Descriptions:
 
     def _is_filled_later(self, problem: Problem) -> bool:
         """Whether the problem is a missing argument that the schema does not require, which the program will supply."""
-        is_absent = problem.code == "missing" and len(problem.path) == 1
-        return (
-            is_absent
-            and bool(self.host or self.types is not self.signature)
-            and (problem.path[0] not in self.schema.required)
-        )
+        is_absent = problem.code == "missing" and len(problem.path) == 1 and problem.path[0] not in self.schema.required
+        return is_absent and bool(self.host or self.types is not self.signature)
 
 
 def _has_aliases(description: Description) -> bool:

@@ -18,6 +18,7 @@ from .._schema.targets import Purpose
 
 if TYPE_CHECKING:
     from .._engine.shortcuts import Shortcut
+    from .._engine.untyped import TextReader
     from .descriptions import Descriptions
 
 Layer = Mapping[str, Any]
@@ -195,23 +196,11 @@ class Tool:
         nodes = descendants(*(each.blueprint.root for each in described))
         return bool(strictness(self.options)) or any(node.strict for node in nodes)
 
-    def takes_object(self, key: str) -> bool:
-        from .._engine.untyped import shapes_within
+    @lazy
+    def text_reader(self) -> "TextReader":
+        from .._engine.untyped import TextReader
 
-        shapes = shapes_within([self._pipeline.plan.root], key)
-        return not shapes or any(shape.fits("object") for shape in shapes)
-
-    def is_enum_word(self, word: str, path: tuple[str | int, ...]) -> bool:
-        """Whether an enum at this path in a call lists the word, or will refuse it. No validator is run."""
-        from .._engine.untyped import is_enum_word
-
-        return is_enum_word(word, self._pipeline.plan.root, path)
-
-    def read_untyped(self, arguments: Any) -> Any:
-        """Arguments from a reply's text, with each `UntypedText` in them read as its declared type."""
-        from .._engine.untyped import read_untyped
-
-        return read_untyped(arguments, [self._pipeline.plan.root])
+        return TextReader(self._pipeline.plan.root)
 
     def shortcut_for(self, positional: Sequence[str]) -> "Shortcut | None":
         """Tests that tell whether a Python call needs no coercing, or None if every call must take the full route."""

@@ -3,25 +3,16 @@
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 from weakref import WeakKeyDictionary
 
-from .._base.display import Path, nearest, path_key, show
+from .._base.display import nearest, show
 from .._base.limits import TooDeep
 from .._base.log import logger
 from .._base.spelling import has_at_most_a_typo, near_misses, nearly_names_tool
 from .._base.values import ABSENT
 from .._engine.cache import MAX_ENTRIES, snapshot
-from .._options import (
-    Options,
-    check_names,
-    check_options,
-    field_options,
-    readings_of_rename,
-    strict_names,
-    strictness,
-    unknown_name,
-)
+from .._options import OptionName, Options, check_names, check_options, option_names, strictness, unknown_name
 from .._providers import portable_name
 from .descriptions import Descriptions, Host
 from .hosted import Hosting
@@ -30,20 +21,8 @@ from .tool import NO_OPTIONS, Layer, Tool
 PerTool = Mapping[str, Options] | None
 
 
-class _Name(NamedTuple):
-    """What an option names: a tool, or a field. A field has a path for each way in which its text can be read."""
-
-    option: str
-    text: str
-    paths: tuple[Path, ...] = ()
-
-    @property
-    def unknown(self) -> str:
-        return f"In the option {self.option}: Unknown {'parameter' if self.paths else 'tool'} {show(self.text)}"
-
-
 # The names that nearly fit one tool, each with what to say of it.
-_Misses = dict[_Name, str]
+_Misses = dict[OptionName, str]
 
 
 class ToolSet:
@@ -65,7 +44,7 @@ class ToolSet:
         self._per_tool = {name: dict(each) for name, each in (per_tool or {}).items()}
         for each in self._per_tool.values():
             check_options(each)
-        self._names = [*(_Name("tools", name) for name in self._per_tool), *_names_in(options)]
+        self._names = [*(OptionName("tools", name) for name in self._per_tool), *option_names(options)]
         # Those that no tool has had yet. Threads share it, so names only ever leave it, and loops go over `_names`.
         self._unmatched = set(self._names)
         self._surveyed: set[str] = set()
@@ -129,7 +108,7 @@ class ToolSet:
         if hosting is None or seen != (schema, function, host):
             hosting = Hosting(schema, function, host, **self.layers_for(name))
             if isinstance(schema, Mapping):  # Without one, the name may be the caller's invention.
-                self._unmatched.discard(_Name("tools", name))
+                self._unmatched.discard(OptionName("tools", name))
             self._match(hosting.descriptions)
             hosting.mistake = partial(self._first_unmatched, self._near_misses(name, hosting.descriptions))
             if len(self._hosted) >= MAX_ENTRIES:
@@ -181,7 +160,7 @@ class ToolSet:
         """
         if not self._unmatched or self._surveyed.issuperset(names):
             return
-        self._unmatched.difference_update([_Name("tools", name) for name in self._per_tool if name in names])
+        self._unmatched.difference_update([OptionName("tools", name) for name in self._per_tool if name in names])
         for name in set(names) - self._surveyed:
             if any(each.paths and each in self._unmatched for each in self._names):
                 with suppress(Exception):  # A broken tool raises when it is called itself.
@@ -225,23 +204,6 @@ class ToolSet:
                     logger.warning("%s; no tool has it so far", each.unknown)
                 else:
                     logger.warning("In the option tools: %s", unknown_name("tool", each.text, tools))
-
-
-def _names_in(options: Layer, place: Path = ()) -> Iterator[_Name]:
-    """Each parameter or field that the options name."""
-
-    def named(option: str, *paths: Path) -> _Name:
-        return _Name(option, path_key(place + paths[-1], fold=True), tuple(place + path for path in paths))
-
-    yield from (named("strict", (name,)) for name in sorted(strict_names(options)))
-    if isinstance(defaults := options.get("defaults"), Mapping):
-        yield from (named("defaults", (key,)) for key in defaults)
-    if isinstance(renames := options.get("rename"), Mapping):
-        for sent, name in renames.items():
-            yield named("rename", *((*path, new) for path, _, new in readings_of_rename(sent, name)))
-    for path, each in field_options(options):
-        yield named("fields", path)
-        yield from _names_in(each, place + path)
 
 
 def _names_tool(written: str, tool: str) -> bool:

@@ -153,7 +153,7 @@ def _checked(call: WrittenCall, whole: dict[str, Any], cursor: Cursor) -> Writte
         is_echo = not call.positional and all(_is_schema(each) or is_type_name(each) for each in arguments.values())
     else:
         is_echo = bool(arguments and tool) and all(
-            _is_schema(each) and tool and not tool.takes_object(key) for key, each in arguments.items()
+            _is_schema(each) and tool and not tool.text_reader.takes_object(key) for key, each in arguments.items()
         )
     if is_echo:
         raise NotACall(replies.DEFINITION, call.position)
