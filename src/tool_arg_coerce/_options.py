@@ -218,7 +218,7 @@ class OptionName(NamedTuple):
         return f"In the option {self.option}: Unknown {'parameter' if self.paths else 'tool'} {show(self.text)}"
 
 
-def option_names(options: Layer, place: Path = ()) -> Iterator[OptionName]:
+def option_names(options: Mapping[str, Any], place: Path = ()) -> Iterator[OptionName]:
     """Each parameter or field that the options name."""
 
     def named(option: str, *paths: Path) -> OptionName:
