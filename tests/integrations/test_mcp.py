@@ -165,7 +165,9 @@ def test_a_low_level_functions_types_hold_where_the_schema_is_looser():
     assert call(server, "tool", {"size": 3}).text == "6"
     assert "size: expected an integer" in call(server, "tool", {"size": "big"}).text
     server = low_level({"tool": obj(size={})}, lambda args: scale(**args, factor="x"))
-    assert "factor: expected an integer" in call(server, "tool", {"size": 3}).text
+    with pytest.raises(Exception) as raised:  # The value is the program's own, so it is no refusal.
+        call(server, "tool", {"size": 3})
+    assert '"x"' not in repr(raised.value)
 
 
 def test_a_low_level_handlers_helper_is_checked_on_its_own_arguments():

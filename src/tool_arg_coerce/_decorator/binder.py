@@ -122,7 +122,7 @@ class Binder:
         except CoercionError as error:
             names_of = self.tool().top.names_of
             keys = {each.path[0] for each in error.problems if each.path and each.code != "missing"}
-            if added := {key for key in keys if call.is_built or names_of(key).isdisjoint(call.verdict.value)}:
+            if added := {key for key in keys if call.was_built or names_of(key).isdisjoint(call.verdict.value)}:
                 # The value is the program's. Feedback would quote it to the model, which could not correct it anyway.
                 name = min(map(str, added))
                 raise TypeError(f"{self._name} refuses the value that the program gave for {name!r}") from error

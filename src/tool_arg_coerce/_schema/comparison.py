@@ -1,74 +1,124 @@
 """Whether a framework's schema only repeats the one that a function's types give, in whatever dialect or layout."""
 
-from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from itertools import product
 
 from .._base.values import json_key
-from .nodes import Node, properties_of, reachable
+from .constraints import Constraint
+from .nodes import Node, conjuncts, properties_of
 
-# A place is known by the nearest property's name. A full path would differ wherever a recursive `$ref` is written out.
-Place = str | None
+# Schemas that all apply to one value.
+Conjunction = tuple[Node, ...]
 
-
-class _Summary(NamedTuple):
-    demands: set[Hashable]
-    kinds: dict[Place, set[str]]  # empty where any kind is taken
+# These are not compared. A schema that has one is taken to demand more.
+_INTRICATE = ("conditions", "negated", "contains", "unevaluated_properties", "unevaluated_items")
 
 
 def repeats(shown: Node, own: Sequence[Node], names: Mapping[str, Collection[object]], ignores_keys: bool) -> bool:
-    """Whether `shown` demands no more of each parameter than one of `own` does. `names` has the aliases of each.
+    """Whether `shown` takes, for each parameter, all that one of `own` takes. `names` has each parameter's aliases.
 
     Null is not compared, since frameworks leave it out for an optional parameter. With `ignores_keys`, neither is
-    which keys an object requires or forbids.
+    which keys an object requires or forbids. The answer may be no in error, but not yes.
     """
-    tops, own_tops = reachable([shown], Node.in_place), [reachable([each], Node.in_place) for each in own]
-    own_demands = {each for node in own_tops[0] for each in _demands_of(node)}
-    if any(node.choices or not own_demands.issuperset(_demands_of(node)) for node in tops):
+    tops, comparison = conjuncts([shown]), _Comparison(ignores_keys)
+    if any(node.choices or node.constraints or node.property_names or node.pattern_properties for node in tops):
         return False
-    required, own_required = ({key for node in each for key in node.required} for each in (tops, own_tops[0]))
+    if any(map(_is_intricate, tops)):
+        return False
+    own_rest = [node.additional for node in conjuncts(own[:1]) if node.additional and not node.is_closed]
+    if own_rest and not all(node.is_closed or comparison.takes(node.additional, own_rest) for node in tops):
+        return False
+    required, own_required = ({key for node in each for key in node.required} for each in (tops, conjuncts(own[:1])))
     for key, aliases in names.items():
         if key in required and own_required.isdisjoint(aliases) and not ignores_keys:
             return False
-        summary = _summary(_children(tops, [key]), ignores_keys)
-        if not any(_is_within(summary, _summary(_children(each, aliases), ignores_keys)) for each in own_tops):
+        rivals = [_children(conjuncts([root]), aliases) for root in own]
+        if not all(any(comparison.takes(child, each) for each in rivals) for child in _children(tops, [key])):
             return False
     return True
+
+
+class _Comparison:
+    def __init__(self, ignores_keys: bool) -> None:
+        self._ignores_keys = ignores_keys
+        # A pair counts as true while it is being compared, so that recursive schemas come to an end.
+        self._true: dict[tuple[Node, Conjunction], None] = {}
+        self._false: set[tuple[Node, Conjunction]] = set()
+
+    def takes(self, shown: Node | None, own: Iterable[Node]) -> bool:
+        """Whether `shown` takes every value but null that all of `own` take."""
+        if shown is None:
+            return True
+        pair = shown, tuple(own)
+        if pair in self._true or pair in self._false:
+            return pair in self._true
+        assumed = len(self._true)
+        self._true[pair] = None
+        if all(self._takes_kind(shown, *each) for each in _alternatives(pair[1], frozenset())):
+            return True
+        while len(self._true) > assumed:  # What was found since may have relied on this pair.
+            self._true.popitem()
+        self._false.add(pair)
+        return False
+
+    def _takes_kind(self, shown: Node, own: Conjunction, kind: str | None) -> bool:
+        """The same, for an `own` that has no open union, and for its values of one kind. None stands for any."""
+        limits = {_limit(each) for node in own for each in node.constraints}
+        for node in conjuncts([shown]):
+            if _is_intricate(node) or (node.kinds is not None and kind not in node.kinds):
+                return False
+            if not limits.issuperset(_limit(each) for each in node.constraints if kind is None or kind in each.kinds):
+                return False
+            if not all(any(self._takes_kind(each, own, kind) for each in choice.branches) for choice in node.choices):
+                return False
+            if kind in (None, "object") and not self._takes_keys(node, own):
+                return False
+            if kind in (None, "array") and not self._takes_items(node, own):
+                return False
+        return True
+
+    def _takes_keys(self, shown: Node, own: Conjunction) -> bool:
+        declared = {key for key, _ in properties_of([shown, *own])}
+        required = {key for node in own for key in node.required}
+        if not (self._ignores_keys or required.issuperset(shown.required)):
+            return False
+        for key in [*declared, None]:
+            children = [] if self._ignores_keys and shown.is_closed and key is None else shown.for_key(key)
+            if not all(self.takes(child, (each for node in own for each in node.for_key(key))) for child in children):
+                return False
+        own_patterns = [(pattern.rust, child) for node in own for pattern, child in node.pattern_properties]
+        for pattern, child in shown.pattern_properties:
+            if not self.takes(child, (each for rust, each in own_patterns if rust and rust == pattern.rust)):
+                return False
+        return self.takes(shown.property_names, (node.property_names for node in own if node.property_names))
+
+    def _takes_items(self, shown: Node, own: Conjunction) -> bool:
+        count = max(len(node.prefix_items) for node in (shown, *own))
+        items = ((shown.for_index(index), [node.for_index(index) for node in own]) for index in range(count + 1))
+        return all(self.takes(item, filter(None, others)) for item, others in items)
+
+
+def _alternatives(nodes: Conjunction, decided: frozenset[object]) -> Iterator[tuple[Conjunction, str | None]]:
+    """The nodes with one branch of each of their unions, in every way, once for each kind but null that they take."""
+    nodes = tuple(conjuncts(nodes))
+    # A union that only says which alias is required is left open, since many of those would multiply.
+    choices = [each for node in nodes for each in node.choices if each not in decided and not each.only_requires_keys]
+    if choices:
+        for branches in product(*(each.branches for each in choices)):
+            yield from _alternatives((*nodes, *branches), decided.union(choices))
+        return
+    given = [node.kinds for node in nodes if node.kinds is not None]
+    yield from ((nodes, kind) for kind in (frozenset.intersection(*given) - {"null"} if given else [None]))
 
 
 def _children(nodes: Iterable[Node], keys: Collection[object]) -> list[Node]:
     return [child for key, child in properties_of(nodes) if key in keys]
 
 
-def _is_within(one: _Summary, other: _Summary) -> bool:
-    takes_as_much = (not kinds or set() < other.kinds[place] <= kinds for place, kinds in one.kinds.items())
-    return one.demands <= other.demands and all(takes_as_much)
+def _limit(constraint: Constraint) -> Hashable:
+    is_enum = constraint.keyword == "enum"
+    return constraint.keyword, frozenset(map(json_key, constraint.bound)) if is_enum else constraint.bound
 
 
-def _demands_of(node: Node) -> Iterator[Hashable]:
-    """What one node asks of a value, apart from its kind and its keys."""
-    for each in node.constraints:
-        yield each.keyword, frozenset(map(json_key, each.bound)) if each.keyword == "enum" else each.bound
-    nested = ("conditions", "negated", "contains", "property_names", "pattern_properties", "unevaluated_properties")
-    yield from (keyword for keyword in nested if getattr(node, keyword))
-
-
-def _summary(roots: Iterable[Node], ignores_keys: bool) -> _Summary:
-    demands: set[Hashable] = set()
-    kinds: dict[Place, set[str]] = defaultdict(set)
-    pending: list[tuple[Place, Node]] = [(None, root) for root in roots]
-    seen = set(pending)
-    for place, node in pending:
-        properties = node.properties or {}
-        kinds[place] |= (node.kinds or set()) - {"null"}
-        demands.update((place, each) for each in _demands_of(node))
-        if not ignores_keys:
-            demands.update((place, "required", key) for key in node.required)
-            demands.update([(place, "closed", frozenset(properties))] if node.is_closed else ())
-        unnamed = (each for each in node.within() if each not in properties.values())
-        beside = [*node.in_place(), *filter(None, (node.negated, node.property_names)), *unnamed]
-        for entry in (*properties.items(), *((place, each) for each in beside)):
-            if entry not in seen:
-                seen.add(entry)
-                pending.append(entry)
-    return _Summary(demands, kinds)
+def _is_intricate(node: Node) -> bool:
+    return any(getattr(node, keyword) for keyword in _INTRICATE)

@@ -43,6 +43,12 @@ class HandOff:
         return self.tool.descriptions.unwrapped
 
     @property
+    def was_built(self) -> bool:
+        """Whether the model's values have passed their validators, so that `@coerced` cannot refuse those."""
+        host = self.tool.descriptions and self.tool.descriptions.host
+        return self.is_built or bool(host and host.builds)
+
+    @property
     def is_refused(self) -> bool:
         return bool(self.verdict.problems)
 
