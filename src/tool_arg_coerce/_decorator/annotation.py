@@ -19,7 +19,6 @@ from .._base.records import Problem, Verdict
 from .._base.values import with_plain_floats
 from .._options import Options, check_options
 from .._python.core import is_users_validator, walk
-from .._python.real_types import APPLIED_ANNOTATIONS
 from .._python.trials import HOST_INFO
 from .._tool.tool import Tool
 from .frameworks import reading_framework
@@ -86,23 +85,21 @@ class _Validator:
     """Compiled on first use, since a model that refers to itself is not finished when its annotations are read."""
 
     def __init__(self, options: Options, source: Any, schema: CoreSchema, handler: GetCoreSchemaHandler) -> None:
-        self.coerce_options = options  # by which this package's schema reader knows it from a user's validator
+        self.coerce_options = options  # `annotated_options` tells this from a user's validator by the attribute
         self.__name__ = "Coerce"
         self._source, self._schema, self._resolve = source, schema, handler.resolve_ref_schema
         self._name = options.get("name") or handler.field_name
         self._tools: dict[tuple[bool, bool], Tool] = {}
 
     def __call__(self, value: Any, handler: Callable[[Any], Any], info: core_schema.ValidationInfo) -> Any:
-        if self in APPLIED_ANNOTATIONS.get():
-            return handler(value)
         config = info.config or {}
         # A model that strips or recases its strings judges their length afterwards, which only pydantic can do.
         edits_text = any(config.get(each) for each in ("str_strip_whitespace", "str_to_lower", "str_to_upper"))
         tool = self._tool(bool(config.get("strict")), edits_text)
         verdict = _check_for_host(tool, value, info)
         if verdict.raw_records and not verdict.problems and verdict.value is not None:
-            # Pydantic tells a validator neither of a later `Strict()` nor of `model_validate(strict=True)`, and a union
-            # would prefer our converted value to a member that fits as sent. Given a lax spelling, it knows of both.
+            # A validator is not told of a later `Strict()` or of `model_validate(strict=True)`. So the type is given a
+            # spelling that only lax mode takes, such as "5". If it refuses that, the value is checked again as strict.
             is_union = self._spelled_type == "union"
             try:
                 built = handler(self._spell_laxly(with_plain_floats(verdict.value)))
@@ -111,9 +108,8 @@ class _Validator:
                     verdict = _check_for_host(self._tool(True, edits_text), value, info)
             else:
                 tool.report(verdict)
-                return (
-                    handler(with_plain_floats(verdict.value)) if is_union else built
-                )  # The spelling may fit another member.
+                # In a union the lax spelling may have fitted another member, so the value itself is built.
+                return handler(with_plain_floats(verdict.value)) if is_union else built
         tool.report(verdict)
         if verdict.problems:
             raise validation_error(

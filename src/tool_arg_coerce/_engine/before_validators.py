@@ -4,8 +4,8 @@ Where one turns dollars into cents, `"12.00"` must reach it as text, and not as 
 So a conversion at or below such a validator is held back, and the real types are built on trial:
 
 1. The validators get the value as it was sent, and the trial shows what each hands on to its type.
-2. A held conversion is made where that is the only way forward: the validator could not take the value, or handed it on
-   unchanged to a type that cannot. The trial is then repeated.
+2. A held conversion is made only if the validator handed the value on unchanged, or could not handle a value of its
+   type. The trial is then repeated. Whatever else a validator raises is its refusal, and nothing under it is converted.
 3. An undeclared key that is to be dropped goes only if one more trial shows that no validator reads it.
 4. What reached the types unchanged is judged as if no validator stood there. So strict mode refuses `"false"`, and lax
    mode records it. What a validator made itself is pydantic's to convert.
@@ -13,17 +13,22 @@ So a conversion at or below such a validator is held back, and the real types ar
 A trial that succeeds is the build, so the validators run again only for steps 2 and 3.
 """
 
+import re
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any, NamedTuple
 
+from .._base import wording
 from .._base.display import Path
 from .._base.errors import CoercionError
 from .._base.limits import MAX_DEPTH, TooDeep
 from .._base.records import Coercion, Problem, Verdict
 from .._base.values import ABSENT, CONTAINER_KINDS, are_same, kind_of
+from .._python.real_types import refusal_by
 from .._python.trials import FINISHED, TRIAL, Trial, fingerprint, is_crash
 from .._rules.containers import spelled_container
 from .._schema.nodes import Node, nodes_at, nodes_below
+from .problems import unconverted
 from .shapes.plan import Plan
 from .shapes.run import Fault, Run
 
@@ -35,9 +40,12 @@ _LEFT_TO_PYDANTIC = frozenset(
 )
 # How pydantic's codes end for a value of the wrong type, as opposed to one that breaks a constraint.
 _WRONG_TYPE = ("_type", "_parsing", "is_instance_of", "missing")
-# Finding out which fields a validator needs converted, or which keys it reads, costs a trial for each.
+# These move keys and leave every value as it was sent, so a validator still reads each in its own way.
+_MOVE_KEYS = frozenset({"unwrap_envelope", "add_wrapper", "nest_keys"})
+# Python names the type that an operation cannot handle, as in "bad operand type for abs(): 'str'". Except in these.
+_ABOUT_TEXT = re.compile("string indices|string formatting|multiply sequence")
+# Finding out which keys a validator reads costs a trial for each.
 _MAX_FIELDS_TRIED = 16
-_NO_NUMBER = "no number"
 
 Build = Callable[[Verdict], Any]
 
@@ -58,10 +66,7 @@ def check_with_validators(run: Run, plan: Plan, judge: Callable[[Run], None], bu
     last.excuses, last.is_as_sent = outcome.excuses, False
     judge(last)
     records = [*earlier, *outcome.all_records(last.records)]
-    problems = [each for each in last.problems if not outcome.is_validators_own(each.path)]
-    # After a crash the build is left to fail again, so that its error has the exception as its cause.
-    if not problems and not outcome.crashed:
-        problems = [each if each.code == "missing" else each._replace(code="invalid") for each in outcome.errors]
+    problems, cause = outcome.problems(last)
     value = outcome.value
     # An approval should see true, and not "true". So what was left to pydantic is converted after all, if one more
     # trial shows that this makes no difference to the validators.
@@ -69,7 +74,7 @@ def check_with_validators(run: Run, plan: Plan, judge: Callable[[Run], None], bu
         other = conversions.try_with(outcome.made | left)
         if not other.errors and other.reached == last.value:
             value = other.value
-    return Verdict(value, records, problems, ABSENT if outcome.crashed else outcome.built)
+    return Verdict(value, records, problems, ABSENT if outcome.crashed else outcome.built, cause=cause)
 
 
 class _Applied(NamedTuple):
@@ -108,7 +113,7 @@ class _Conversions:
         """Steps 1 and 2: the first trial that needs no further conversion."""
         outcome = self.try_with(set())
         for _ in range(MAX_DEPTH):
-            needed = self._needed_after(outcome)
+            needed = outcome.needed()
             if not needed:
                 break
             outcome = self.try_with(outcome.made | needed)
@@ -128,43 +133,6 @@ class _Conversions:
         for indices in fields if 1 < len(fields) <= _MAX_FIELDS_TRIED else ():
             outcome = without(indices) or outcome
         return outcome
-
-    def _needed_after(self, outcome: "_Outcome") -> set[int]:
-        """The held conversions to make before the next trial."""
-        needed = {index for index, record in outcome.held.items() if outcome.needs(record)}
-        # A validator that fails on an object does not say which field it could not take, and it may read the others
-        # in its own way. So each field is tried as it was sent, and stays so if the validator gets by.
-        fields = self._by_field({index for index in needed if outcome.error_over(outcome.held[index].path[:-1])})
-        if len(fields) > _MAX_FIELDS_TRIED:
-            return set()
-        for indices in fields if len(fields) > 1 else ():
-            other = self.try_with(outcome.made | needed - indices)
-            if not any(other.error_over(outcome.held[index].path[:-1]) for index in indices):
-                needed -= indices
-        return needed - self._refused_amounts(outcome, needed)
-
-    def _refused_amounts(self, outcome: "_Outcome", needed: set[int]) -> set[int]:
-        """The numbers in text that a validator has read, and refused for their value.
-
-        One that reads "500" as dollars, and finds that too much, might take 500 as cents. One that takes no text at all
-        is told from it by a trial with text that is no number: only that one then says the same.
-        """
-        numbers = {index for index in needed if self._records[index].rule in ("text_to_integer", "text_to_number")}
-        refused = {index for index in numbers if _complaint(outcome, self._records[index])}
-        fields = self._by_field(refused)
-        if len(fields) > _MAX_FIELDS_TRIED:
-            return refused
-        read = set[int]()
-        for indices in fields:
-            state = self.apply(outcome.made | needed - indices)
-            as_sent = outcome if indices == needed else _Outcome(state, self._plan, self._build)
-            garbled = _replayed(state.value, [self._records[index]._replace(coerced=_NO_NUMBER) for index in indices])
-            other = _Outcome(state._replace(value=garbled), self._plan, self._build)
-            for index in indices:
-                record = self._records[index]
-                if _complaint(as_sent, record) != _complaint(other, record):
-                    read.add(index)
-        return read
 
     def _by_field(self, indices: set[int]) -> list[set[int]]:
         """The conversions in groups, with those of one field in all the items of an array together."""
@@ -186,6 +154,7 @@ class _Outcome:
         self.made = set(self.applied)
         self.built: Any = ABSENT
         self.errors: list[Problem] = []  # with pydantic's own codes
+        self._root = plan.blueprint.root
         records = list(self.applied.values())
         self._trial = Trial()
         token = TRIAL.set(self._trial)
@@ -199,32 +168,81 @@ class _Outcome:
         self._mistyped = {
             prefix for each in self.errors if each.code.endswith(_WRONG_TYPE) for prefix in _prefixes(each.path)
         }
-        self._raised: dict[Path, Exception] = {}
+        self._raised: dict[Path, list[Exception]] = {}  # several, if the branches of a union each have a validator
+        self._unwatched: set[Path] = set()  # the objects whose validators ran unseen
         self._inputs: dict[Path, Any] = {}  # what the first validator at each place was given
         self._scalars: dict[Path, set[Hashable]] = {}
         # A validator is not shown the defaults that were filled in, since its type fills them itself.
         filled = plan.filled_keys(records)
         given = {key: item for key, item in self.value.items() if key not in filled} if filled else self.value
-        self.reached = self._follow(given, next(nodes_at(plan.blueprint.root, ())), ())
+        self.reached = self._follow(given, next(nodes_at(self._root, ())), ())
+        # An error whose place was not found may be the refusal of any value.
+        self._raised.setdefault((), []).extend(self._trial.unplaced.values())
 
-    def needs(self, record: Coercion) -> bool:
-        """Whether the trial shows that a held conversion has to be made."""
-        if record.rule == "extra":
+    def needed(self) -> set[int]:
+        """The held conversions to make before the next trial."""
+        held = {index: record for index, record in self.held.items() if record.rule != "extra"}
+        counts = Counter(prefix for record in held.values() for prefix in _prefixes(record.path))
+        return {index for index, record in held.items() if self._needs(record, counts)}
+
+    def _needs(self, record: Coercion, counts: Counter[Path]) -> bool:
+        """`counts` says how many conversions are held at or below each place."""
+        reached = _item_at(self.reached, record.path)
+        is_unchanged = fingerprint(reached) == fingerprint(record.original)
+        # An object differs as soon as a validator has touched one field, but it has still been handed on.
+        if not (is_unchanged or kind_of(reached) == kind_of(record.original) == "object"):
             return False
-        error = self.error_over(record.path)
-        is_unchanged = fingerprint(_item_at(self.reached, record.path)) == fingerprint(record.original)
-        if is_crash(error):
-            return True
-        if is_unchanged and not error:
-            return record.rule not in _LEFT_TO_PYDANTIC or record.path in self._mistyped
-        # "500.00" may have been read as an amount, and refused for that. As 500 it would pass, and mean something else.
-        if record.rule == "text_to_integer" and record.original != str(record.coerced):
-            return False
-        return error is not None or record.path in self._mistyped
+        if raised := self._raised_over(record.path):
+            # An error on an object does not say which field it was about. Only a sole conversion must be the one.
+            return all(counts[place] == 1 and _asks_for(record, error) for place, error in raised)
+        is_seen = is_unchanged and self._is_watched(record.path)
+        return record.path in self._mistyped or (is_seen and record.rule not in _LEFT_TO_PYDANTIC)
+
+    def problems(self, last: Run) -> tuple[list[Problem], Exception | None]:
+        """Why the call is refused, and the exception behind that. `last` has judged what reached the types."""
+        found = [each for each in last.problems if not self.is_validators_own(each.path)]
+        stuck = self._left_unconverted(found, last.records)
+        others = [each for each in found if each.path not in stuck]
+        # A crash has no words of its own in a trial. If nothing else is wrong, the build is left to fail again.
+        said = [] if self.crashed or others else self.errors
+        problems = {each.path: each if each.code == "missing" else each._replace(code="invalid") for each in said}
+        told, cause = set(problems), None
+        for path, problem in stuck.items():
+            place, error = self._raised_over(path)[0]
+            if path in problems:
+                problem = problems[path]._replace(expected=problem.expected)
+            elif _is_about_type(error, _item_at(self.reached, path)):
+                cause = cause or (None if self._is_near_secret(place) else error)
+            elif place not in told:
+                told.add(place)
+                reason, cause = refusal_by(error, self._is_near_secret(place))
+                problem = wording.rejected(path, problem.received, reason)._replace(expected=problem.expected)
+            problems[path] = problem
+        return [*others, *problems.values()], cause
+
+    def _left_unconverted(self, found: list[Problem], records: list[Coercion]) -> dict[Path, Problem]:
+        """The problem of each mistyped value under a validator that raised.
+
+        It tells the model which type to send. It also keeps another branch of a union from converting the value.
+        """
+        stuck = {each.path: each for each in found if each.code == "type" and self._raised_over(each.path)}
+        for path, each in stuck.items():  # In strict mode the hint would offer the very value that was not converted.
+            stuck[path] = each._replace(hint=wording.change_hint(path, each.expected))
+        for record in records:
+            is_held = record.rule != "extra" and record.rule not in _NEVER_HELD
+            is_new = stuck.keys().isdisjoint(_prefixes(record.path))
+            if is_held and is_new and self._raised_over(record.path) and not self.is_validators_own(record.path):
+                stuck[record.path] = unconverted(record)
+        return stuck
+
+    def _is_near_secret(self, place: Path) -> bool:
+        """Whether the value at a place is in a secret or holds one, so that a validator's words may quote it."""
+        *around, own = nodes_at(self._root, place)
+        return any(node.secret for nodes in around for node in nodes) or any(node.holds_secret for node in own)
 
     def differs_only_by(self, drops: list[Coercion], other: "_Outcome") -> bool:
         """Whether the validators handed on the same in a trial without these keys, and so do not read them."""
-        if any(self.error_over(each.path) or other.error_over(each.path) for each in drops):
+        if any(self.fails_over(each.path) or other.fails_over(each.path) for each in drops):
             return False
         objects = (_item_at(self.reached, path) for path in {each.path[:-1] for each in drops})
         if any(item is FINISHED for each in objects for item in _scalars_in(each)):
@@ -232,15 +250,24 @@ class _Outcome:
         handed_on = [each for each in drops if _item_at(self.reached, each.path) is not ABSENT]
         return are_same(_replayed(self.reached, handed_on), other.reached)
 
-    def error_over(self, path: Path) -> Exception | None:
-        """What a validator at or above the path raised."""
-        return next((self._raised[prefix] for prefix in _prefixes(path) if prefix in self._raised), None)
+    def _raised_over(self, path: Path) -> list[tuple[Path, Exception]]:
+        """What the validators at or above the path raised, each with its place."""
+        return [(prefix, error) for prefix in _prefixes(path) for error in self._raised.get(prefix, ())]
+
+    def _crashes_over(self, path: Path) -> bool:
+        return any(is_crash(error) for _, error in self._raised_over(path))
+
+    def fails_over(self, path: Path) -> bool:
+        """Whether a validator at or above the path raised, and no other branch of a union took the value."""
+        return bool(self.errors and self._raised_over(path)) or self._crashes_over(path)
+
+    def _is_watched(self, path: Path) -> bool:
+        return not any(prefix in self._unwatched for prefix in _prefixes(path) if prefix != path)
 
     def excuses(self, fault: Fault) -> bool:
         """Whether a fault in what reached the types is left to pydantic, or to a validator that has words for it."""
-        error = self.error_over(fault.path)
-        if error is not None:
-            return not (fault.shape.strict and is_crash(error))
+        if self.fails_over(fault.path):
+            return fault.code != "type" and not (fault.shape.strict and self._crashes_over(fault.path))
         return self.is_validators_own(fault.path)
 
     def is_validators_own(self, path: Path) -> bool:
@@ -262,14 +289,14 @@ class _Outcome:
             record.path: record
             for record in on_reached
             if record.rule in _LEFT_TO_PYDANTIC
-            and not (self.error_over(record.path) or self.is_validators_own(record.path))
+            and not (self._raised_over(record.path) or self.is_validators_own(record.path))
         }
         ordered = self.applied | {index: late.pop(each.path) for index, each in self.held.items() if each.path in late}
         return [*(ordered[index] for index in sorted(ordered)), *late.values()]
 
     def left_to_pydantic(self, records: list[Coercion]) -> set[int]:
-        """The held conversions that are recorded all the same."""
-        paths = {(record.path, record.rule) for record in records}
+        """The held conversions that pydantic made in our place, of values that were seen to be handed on."""
+        paths = {(record.path, record.rule) for record in records if self._is_watched(record.path)}
         return {index for index, record in self.held.items() if (record.path, record.rule) in paths}
 
     def _follow(self, value: Any, nodes: list[Node], path: Path) -> Any:
@@ -282,11 +309,13 @@ class _Outcome:
                 continue
             self._inputs.setdefault(path, value)
             if _is_cut_up(value, sighting.output):
-                self._raised[path] = TypeError("the validator took a container's text for a list of words")
+                self._raised.setdefault(path, []).append(TypeError("it cut up a str that spells a list"))
             elif sighting.error is None:
                 value = sighting.output
-            elif is_crash(sighting.error) or self.errors:  # Otherwise another branch took the value.
-                self._raised[path] = sighting.error
+            else:
+                self._raised.setdefault(path, []).append(sighting.error)
+        if any(node.has_own_init for node in nodes):
+            self._unwatched.add(path)
         if type(value) is dict and nodes:
             return {key: self._follow(item, nodes_below(nodes, key), (*path, key)) for key, item in value.items()}
         if type(value) is list and nodes:
@@ -294,12 +323,23 @@ class _Outcome:
         return value
 
 
-def _complaint(outcome: _Outcome, record: Coercion) -> str | None:
-    """What a validator said in refusing the text of a conversion, without any quotation of that text."""
-    error = outcome.error_over(record.path)
-    if error is None or is_crash(error):
-        return None
-    return repr(error).replace(_NO_NUMBER, "").replace(record.original, "")
+def _asks_for(record: Coercion, error: Exception) -> bool:
+    """Whether an error shows that a validator could not read the value without this conversion."""
+    if record.rule in _MOVE_KEYS:
+        return isinstance(error, LookupError | TypeError | AttributeError)
+    return _is_about_type(error, record.original)
+
+
+def _is_about_type(error: Exception, value: Any) -> bool:
+    """Whether an error is a TypeError or an AttributeError that names the value's type.
+
+    One that does not, such as `TypeError("over the limit")`, may have come after the value was read.
+    """
+    if type(error) not in (TypeError, AttributeError):
+        return False
+    words = str(error)
+    is_named = type(value).__name__ in re.findall(r"\w+", words)
+    return is_named or (isinstance(value, str) and bool(_ABOUT_TEXT.search(words)))
 
 
 def _is_cut_up(given: Any, output: Any) -> bool:

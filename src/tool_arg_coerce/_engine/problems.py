@@ -8,9 +8,9 @@ from .._base import wording
 from .._base.display import is_named
 from .._base.errors import ToolError
 from .._base.limits import MAX_PROBLEMS, NUMBER_LIMIT, PROBLEM_LIMIT
-from .._base.records import Problem, Verdict
+from .._base.records import Coercion, Problem, Verdict
 from .._base.spelling import suggestions
-from .._base.values import ABSENT, CONTAINER_KINDS, NUMBER_KINDS, is_whole_float, kind_of
+from .._base.values import ABSENT, CONTAINER_KINDS, KIND_ORDER, NUMBER_KINDS, is_whole_float, kind_of
 from .._base.wording.warnings import refusal, swallowed_key
 from .._rules.commas import as_one_number, split_commas
 from .._rules.containers import decode_container, without_fence
@@ -187,6 +187,15 @@ def _list_readings(shape: Shape, text: str) -> list[Any]:
 
     pieces = [piece for piece in split_commas(text) if not is_null_word(piece)]
     return [typed([text]) or typed([as_one_number(text)]) or [text], typed(pieces) or pieces]
+
+
+def unconverted(record: Coercion) -> Problem:
+    """The problem of a value that a rule was not allowed to convert. It never offers the converted value."""
+    received = wording.describe_value(record.original, record.secret)
+    kind = kind_of(record.coerced)
+    is_retyped = kind in KIND_ORDER and kind != kind_of(record.original)
+    expected = wording.describe_kind(kind, {}) if is_retyped else wording.FITS_SCHEMA
+    return Problem(record.path, "type", expected, received, wording.change_hint(record.path, expected))
 
 
 def rule_failure(value: Any, fault: Fault) -> Verdict:

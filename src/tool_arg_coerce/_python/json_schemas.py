@@ -38,7 +38,7 @@ _FORM_OF_FORMAT = {
 # These become attributes of a node as they are.
 _PLAIN_MARKS = (
     *("strict", "real", "validators", "is_stripped", "class_id", "make_default"),
-    *("shows_all_keys", "ignores_keys", "loses_keys", "hidden_keys"),
+    *("shows_all_keys", "ignores_keys", "loses_keys", "hidden_keys", "has_own_init"),
 )
 _KEY_FORMS = {"int": "integer_key", "float": "number_key", "decimal": "number_key", "bool": "boolean_key"}
 
@@ -208,6 +208,8 @@ class MarkedSchema(ShownSchema):
         extra = schema.get("extra_behavior") or config.get("extra_fields_behavior", "ignore")
         # A class's own `__init__` may read any key.
         result[MARK + "ignores_keys"] = extra == "ignore" and not self._class.get("custom_init")
+        if self._class.get("custom_init"):
+            result[MARK + "has_own_init"] = True
         result[MARK + "field_keys"] = tuple(field_keys)
         result[MARK + "hidden_keys"] = tuple(key for key in hidden_keys if key not in properties)
         return result

@@ -1,7 +1,7 @@
 """Building real types, once, from values that the tree has already found valid."""
 
 import json
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
@@ -18,7 +18,7 @@ from .._base.records import Problem
 from .._schema.nodes import Node, nodes_at
 from .._schema.validity import Scan, accepts
 from .core import Core, annotated_options, is_users_validator, reads_info, walk
-from .trials import HOST_INFO, TRIAL, copy_containers, watched
+from .trials import HOST_INFO, TRIAL, copy_containers, is_crash, rewritten
 
 # Each builds one model or dataclass, and is found by `Node.class_id`.
 Constructors = Mapping[int, Callable[[Any, Path], Any]]
@@ -27,8 +27,6 @@ JSON_SCALARS = (str, int, float, bool, type(None))
 _CLASSES = ("model", "dataclass")
 # Up to this depth it is cheaper to let pydantic try every branch than to use `_with_instances`.
 _SHALLOW = 6
-# While a type is built: the validators of its `Coerce` annotations, which the check has applied already.
-APPLIED_ANNOTATIONS: ContextVar[Collection[object]] = ContextVar("tool_arg_coerce_annotations", default=())
 _PROBING: ContextVar[bool] = ContextVar("tool_arg_coerce_probing", default=False)
 
 
@@ -62,14 +60,14 @@ class RealType:
     """Builds one type with pydantic. Raises CoercionError, with paths from the value, if pydantic refuses."""
 
     def __init__(self, core: Core, definitions: Mapping[str, Core], node: Node) -> None:
-        self._validator = validator_for(core, definitions)
         self._core, self._definitions, self._node = core, definitions, node
         self._finished_classes = tuple(_classes_at_top(core, definitions))
         steps = list(walk(core, definitions))
         kinds = {step["type"] for step in steps}
         self.has_validators = any(map(is_users_validator, steps))
         self._reads_info = reads_info(core)
-        self._annotations = [step["function"]["function"] for step in steps if annotated_options(step) is not None]
+        self._has_annotations = any(annotated_options(step) is not None for step in steps)
+        self._validator = self._validator_for(core)
         self._keeps_undeclared = "typed-dict" in kinds and not loses_keys(core, definitions)
         self._may_merge = not kinds.isdisjoint(("set", "frozenset", "dict")) and not self.has_validators
         # In Python mode a strict date or model wants an instance, and not its JSON spelling.
@@ -84,7 +82,7 @@ class RealType:
         runs_users_code = self.has_validators or any(step.get("post_init") or step.get("custom_init") for step in steps)
         may_explode = {"union", "definition-ref"} <= kinds and not runs_users_code
         self._constructors = {
-            id(step["cls"]): partial(self._construct, validator_for(step, definitions))
+            id(step["cls"]): partial(self._construct, self._validator_for(step))
             for step in steps
             if may_explode and step["type"] in _CLASSES
         }
@@ -99,7 +97,6 @@ class RealType:
             validator = self._watched_validator if TRIAL.get() or (host and self._reads_info) else validator
         if self._constructors and not _is_json(given, MAX_DEPTH - _SHALLOW):
             given = _with_instances(given, [self._node], self._constructors, Scan())
-        token = APPLIED_ANNOTATIONS.set(self._annotations) if self._annotations else None
         try:
             if self._prefers_json and (text := _as_json(given)):
                 built = validator.validate_json(text, strict=True, context=context)
@@ -110,9 +107,6 @@ class RealType:
         except Exception as error:
             cause = None if self._node.holds_secret else error  # Its text or its traceback may quote the secret.
             raise CoercionError([self._problem((), value, _reason_for(error, cause))]) from cause
-        finally:
-            if token:
-                APPLIED_ANNOTATIONS.reset(token)
         if self._may_merge and (merged := [self._problem(*each, wording.MERGED) for each in _merged(value, built, ())]):
             raise CoercionError(merged)
         return _with_undeclared(value, built) if self._keeps_undeclared else built
@@ -123,9 +117,15 @@ class RealType:
         except ValidationError as error:
             raise CoercionError(self._problems(error, fields, place)) from None
 
+    def _validator_for(self, core: Core, watches: bool = False) -> SchemaValidator:
+        """The check has applied the `Coerce` annotations already, so this validator leaves them out."""
+        if not (watches or self._has_annotations):
+            return validator_for(core, self._definitions)
+        return validator_for(rewritten(core, watches), rewritten(self._definitions, watches))
+
     @lazy
     def _watched_validator(self) -> SchemaValidator:
-        return validator_for(watched(self._core), watched(self._definitions))
+        return self._validator_for(self._core, watches=True)
 
     def _problems(self, error: ValidationError, value: Any, place: Path = ()) -> list[Problem]:
         problems: dict[Path, Problem] = {}
@@ -163,6 +163,13 @@ def _reason_for(error: Exception, cause: Exception | None) -> str:
 
         logger.error("A validator raised %s, so the call is refused", name, exc_info=cause)
     return f"Checking it failed with {name}"
+
+
+def refusal_by(error: Exception, secret: bool) -> tuple[str, Exception | None]:
+    """What a model is told of a validator's exception, and the cause to give the refusal. A secret is in neither."""
+    cause = None if secret else error
+    reason = _reason_for(error, cause) if is_crash(error) else str(error) or type(error).__name__
+    return wording.REJECTED_SECRET if secret else reason, cause
 
 
 def _classes_at_top(core: Core, definitions: Mapping[str, Core]) -> Iterator[type]:

@@ -8,7 +8,7 @@ from pydantic_core import PydanticOmit, PydanticUseDefault
 
 from .._base.errors import ToolError
 from .._base.limits import MAX_DEPTH, TooDeep
-from .core import NOT_SCHEMAS, Core, is_users_validator, validator_id
+from .core import NOT_SCHEMAS, Core, annotated_options, is_users_validator, validator_id
 
 # The output of a validator that came to a result by itself, without handing a value on to its type.
 FINISHED = object()
@@ -26,15 +26,21 @@ class Trial:
 
     def __init__(self) -> None:
         self._sightings: dict[tuple[int, Hashable], list[Sighting]] = {}
+        self.unplaced: dict[tuple[int, Hashable], Exception] = {}  # raised on inputs that `take` was not asked for
         self.crashed = False  # one raised what pydantic does not catch, so an ordinary build would have ended there
 
     def add(self, validator: int, value: Any, sighting: Sighting) -> None:
-        self._sightings.setdefault((validator, fingerprint(value)), []).append(sighting)
+        key = validator, fingerprint(value)
+        self._sightings.setdefault(key, []).append(sighting)
+        if sighting.error is not None:
+            self.unplaced[key] = sighting.error
         self.crashed = self.crashed or is_crash(sighting.error)
 
     def take(self, validator: int, value: Any) -> Sighting | None:
         """The earliest call with this input that has not been taken yet, since equal inputs may fare differently."""
-        found = self._sightings.get((validator, fingerprint(value)))
+        key = validator, fingerprint(value)
+        self.unplaced.pop(key, None)
+        found = self._sightings.get(key)
         return found.pop(0) if found else None
 
 
@@ -55,26 +61,36 @@ class _InfoWithin:
 
 
 def is_crash(error: Exception | None) -> bool:
-    """Whether an error is other than those with which a validator refuses a value."""
+    """Whether an error has no words for the model: it is not a ValueError, an AssertionError or a ToolError."""
     return error is not None and not isinstance(error, ValueError | AssertionError | ToolError)
 
 
-def watched(core: Any) -> Any:
-    """A copy of a core schema whose users' validators tell the current `Trial` of each call."""
+def rewritten(core: Any, watches: bool) -> Any:
+    """A copy of a core schema in which `Coerce` does nothing.
+
+    With `watches`, the users' validators in it tell the current `Trial` of each call.
+    """
     if type(core) in (list, tuple):
-        return type(core)(map(watched, core))
+        return type(core)(rewritten(each, watches) for each in core)
     if not isinstance(core, dict):
         return core
     if not isinstance(core.get("type"), str):  # a map of fields or of tags
-        return {key: watched(each) for key, each in core.items()}
-    copy = {key: each if key in NOT_SCHEMAS else watched(each) for key, each in core.items()}
-    if validator_id(core):
+        return {key: rewritten(each, watches) for key, each in core.items()}
+    copy = {key: each if key in NOT_SCHEMAS else rewritten(each, watches) for key, each in core.items()}
+    if annotated_options(core) is not None:
+        copy["function"]["function"] = _hand_on
+    if watches and validator_id(core):
         copy["function"]["function"] = _watching(core)
-    if is_users_validator(core) and core["function"]["type"] == "with-info":
+    if watches and is_users_validator(core) and core["function"]["type"] == "with-info":
         copy["function"]["function"] = _informed(copy["function"]["function"])
+    # A class with its own `__init__` calls the class's validator there, so no copy can reach its fields.
     if "__pydantic_validator__" in getattr(core.get("cls"), "__dict__", ()) and not core.get("custom_init"):
         copy["cls"] = _StandIn(core["cls"].__name__, (), {"original": core["cls"], "__new__": _new_original})
     return copy
+
+
+def _hand_on(value: Any, handler: Callable[[Any], Any], info: Any) -> Any:
+    return handler(value)
 
 
 class _StandIn(type):
