@@ -26,7 +26,6 @@ from pydantic import (
     RootModel,
     StringConstraints,
     Tag,
-    WithJsonSchema,
     create_model,
     field_validator,
     model_validator,
@@ -124,15 +123,13 @@ def tool_for(annotation, **options):
         (Annotated[int | str, Field(union_mode="left_to_right")], "5", "5"),
         (Annotated[str, StringConstraints(to_lower=True)], "A", "a"),
         (Annotated[str, Field(pattern=re.compile("^a$", re.IGNORECASE))], "A", "A"),
-        (Annotated[int, WithJsonSchema({"type": "string"})], "5", 5),
     ],
 )
 def test_building_a_real_type_is_no_coercion(annotation, spelling, real):
     events = []
     tool = tool_for(annotation, strict=True, on_call=events.append)
     assert repr(tool(spelling)) == repr(real)
-    if "WithJsonSchema" not in repr(annotation):
-        assert repr(tool(real)) == repr(real)
+    assert repr(tool(real)) == repr(real)
     assert not any(event.coercions for event in events)
 
 

@@ -4,6 +4,7 @@ import copy
 import json
 from datetime import date
 from decimal import Decimal
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -14,11 +15,13 @@ from pydantic import (
     BeforeValidator,
     Field,
     PlainValidator,
+    Secret,
     StrictInt,
     TypeAdapter,
     ValidationError,
     WithJsonSchema,
     WrapValidator,
+    create_model,
     dataclasses,
     field_validator,
     model_validator,
@@ -26,9 +29,9 @@ from pydantic import (
 from pydantic_core import PydanticUseDefault
 from typing_extensions import TypedDict
 
+from tests.integrations import drivers
 from tests.support import problems, refusal
-from tool_arg_coerce import coerce_args, coerce_value, coerced
-from tool_arg_coerce._engine.cache import compile_cached
+from tool_arg_coerce import Coerce, ToolError, coerce_args, coerce_value, coerced
 
 
 def to_cents(value):
@@ -53,7 +56,7 @@ def split(value):
 def only(kind):
     def check(value):
         if not isinstance(value, kind):
-            raise ValueError(f"Must be of type {kind.__name__}")
+            raise TypeError(f"Expected {kind.__name__}, got {type(value).__name__}")
         return value
 
     return check
@@ -135,7 +138,7 @@ class Other(BaseModel):
 
 
 def call(annotation, sent, **options):
-    """What a tool gets and the rules recorded. A framework must build the same from what the check hands it."""
+    """What a tool gets and the rules recorded. Pydantic must build the same from what `Coerce` hands it."""
 
     def tool(value):
         return value
@@ -143,9 +146,8 @@ def call(annotation, sent, **options):
     tool.__annotations__ = {"value": annotation}
     events, original = [], copy.deepcopy(sent)
     got = coerced(tool, on_call=events.append, **options)(sent)
-    verdict = compile_cached(tool, options, "arguments").pipeline.check({"value": sent}, None, for_host=True)
-    assert repr(TypeAdapter(annotation).validate_python(copy.deepcopy(verdict.value["value"]))) == repr(got)
     assert repr(sent) == repr(original)
+    assert repr(TypeAdapter(Annotated[annotation, Coerce(**options)]).validate_python(original)) == repr(got)
     return got, [(each.key.removeprefix("value"), each.rule) for each in events[0].coercions]
 
 
@@ -246,7 +248,7 @@ def test_equal_values_may_fare_differently():
     assert ([each.amount for each in got], records) == ([1200, 12], [("[1].amount", "text_to_integer")])
 
 
-def test_a_validator_that_fails_on_one_field_gets_the_others_as_they_were_sent():
+def test_an_error_on_an_object_converts_a_field_only_if_no_other_could_be_meant():
     class Order(BaseModel):
         amount: int
         qty: int
@@ -256,22 +258,113 @@ def test_a_validator_that_fails_on_one_field_gets_the_others_as_they_were_sent()
         def total(cls, data):
             return {"amount": to_cents(data["amount"]), "qty": max(data["qty"], 1)}
 
-    got, records = call(Order, {"amount": "12.00", "qty": "2"})
-    assert ((got.amount, got.qty), records) == ((1200, 2), [(".qty", "text_to_integer")])
+    assert call(Order, {"amount": 1200, "qty": "2"}) == (Order(amount=1200, qty=2), [(".qty", "text_to_integer")])
+    assert problems(call, Order, {"amount": "12.00", "qty": "2"}) == [("value.amount", "type"), ("value.qty", "type")]
 
 
-def test_a_rule_does_not_get_round_a_refusal():
-    def at_most_100_dollars(value):
-        if isinstance(value, str) and float(value) > 100:
-            raise ValueError("At most 100 dollars")
+def limited(error):
+    """Reads text as dollars, and raises the error for more than 100 of them. An integer is cents."""
+
+    def dollars(value):
+        if isinstance(value, str) and Decimal(value) > 100:
+            raise error("At most 100 dollars")
         return to_cents(value)
 
-    for strict in (False, True):
-        for kind, sent in ((int, "500.00"), (int, "500"), (float, "500.5")):
-            (problem,) = refusal(call, before(kind, at_most_100_dollars), sent, strict=strict).problems
-            assert (problem.code, problem.hint) == ("invalid", "At most 100 dollars.")
-        for sent in ("12.00", "12"):
-            assert problems(call, Annotated[Cents, Field(le=1000)], sent, strict=strict) == [("value", "invalid")]
+    return dollars
+
+
+def with_model_validator(function, **fields):
+    validate = model_validator(mode="before")(lambda data: {**data, "cents": function(data["cents"])})
+    return create_model("Pay", __validators__={"validate": validate}, cents=(int, ...), **fields)
+
+
+def with_own_init(function):
+    class Pay(BaseModel):
+        cents: before(int, function)
+
+        def __init__(self, **fields):
+            super().__init__(**fields)
+
+    return Pay
+
+
+# Each is given a validator and a text, and returns an annotation and what is sent for it.
+PLACES = {
+    "alone": lambda f, text: (before(int, f), text),
+    "float": lambda f, text: (before(float, f), text),
+    "optional": lambda f, text: (before(int, f) | None, text),
+    "union": lambda f, text: (before(int, f) | float, text),
+    "beside another": lambda f, text: (before(int, f) | before(float, abs), text),
+    "under another": lambda f, text: (before(before(int, f), str.strip), f" {text}"),
+    "wrap": lambda f, text: (Annotated[int, WrapValidator(lambda value, handler: handler(f(value)))], text),
+    "list": lambda f, text: (list[before(int, f)], [text]),
+    "whole list": lambda f, text: (before(list[int], lambda items: list(map(f, items))), [text]),
+    "field": lambda f, text: (create_model("Pay", cents=(before(int, f), ...)), {"cents": text}),
+    "model": lambda f, text: (with_model_validator(f), {"cents": text}),
+    "model of two": lambda f, text: (with_model_validator(f, qty=(int, 1)), {"cents": text, "qty": "2"}),
+    "models": lambda f, text: (with_model_validator(f) | create_model("Tip", cents=(int, ...)), {"cents": text}),
+    "own init": lambda f, text: (with_own_init(f), {"cents": text}),
+}
+
+
+@pytest.mark.parametrize("place", PLACES)
+@pytest.mark.parametrize("error", [ValueError, PermissionError, ArithmeticError, ToolError, KeyError, TypeError])
+def test_a_validators_refusal_is_final(place, error):
+    seen = []
+
+    def dollars(value):
+        seen.append(value)
+        return limited(error)(value)
+
+    for text, strict in product(("500", "500.00"), (False, True)):
+        seen.clear()
+        said = refusal(call, *PLACES[place](dollars, text), strict=strict).feedback()
+        assert set(seen) == {text}
+        if error in (ValueError, ToolError) and not (strict and place == "own init"):
+            assert "At most 100 dollars" in said
+
+
+def test_a_validator_still_reads_what_it_does_not_refuse():
+    assert call(before(int, limited(PermissionError)), "50.00") == (5000, [])
+
+
+@pytest.mark.parametrize(
+    "validator",
+    [
+        lambda value: Decimal(value) * 1.5 if isinstance(value, str) else value,
+        lambda value: None if value == "500" else value,
+    ],
+    ids=["a TypeError after the text was read", "a result that the type refuses"],
+)
+def test_a_validator_that_fails_after_reading_the_text_is_not_given_the_number(validator):
+    refusal(call, before(int, validator), "500")
+
+
+@pytest.mark.parametrize("strict", [False, True])
+@pytest.mark.parametrize(
+    ("error", "hint"), [(ValueError, "At most 100 dollars."), (OSError, "Checking it failed with OSError.")]
+)
+def test_a_refusal_names_the_type_to_send_and_does_not_offer_the_number(strict, error, hint):
+    (problem,) = refusal(call, before(int, limited(error)), "500", strict=strict).problems
+    assert (problem.code, problem.expected, problem.hint) == ("invalid", "an integer", hint)
+
+
+def test_the_words_of_a_refusal_do_not_quote_a_secret():
+    def quote(value):
+        raise ToolError(f"Wrong: {value}")
+
+    for annotation in (before(Secret[int], quote), before(Secret[int], quote) | float):
+        error = refusal(call, annotation, "4711")
+        assert "4711" not in f"{error.feedback()} {error.__cause__}"
+
+
+def test_a_constraint_judges_what_the_validator_made():
+    for sent, strict in product(("12.00", "12"), (False, True)):
+        assert problems(call, Annotated[Cents, Field(le=1000)], sent, strict=strict) == [("value", "invalid")]
+
+
+def test_a_validator_behind_a_models_own_init_is_given_what_was_sent():
+    assert call(with_own_init(to_cents), {"cents": "12.00"})[0].cents == 1200
 
 
 @pytest.mark.parametrize(
@@ -333,27 +426,22 @@ def test_a_crash_that_no_conversion_avoids_is_the_cause_of_the_refusal():
 
 
 def test_a_framework_is_handed_the_converted_value_where_its_validators_make_the_same_of_it():
-    def tool(invoice: Invoice, count: before(int, lambda text: text.replace(",", "")) = 0): ...
+    pytest.importorskip("mcp.server.mcpserver")
+    seen = {}
 
-    check = compile_cached(tool, {}, "arguments").pipeline.check
-    sent = {"invoice": {"amount": "12.00", "force": "true"}}
-    assert check(sent, None, for_host=True).value == {"invoice": {"amount": "12.00", "force": True}}
-    assert check({**sent, "count": "5"}, None, for_host=True).value["count"] == "5"
+    def noting(key, function):
+        return lambda value: function(seen.update({key: value}) or value)
 
+    def tool(
+        cents: before(int, noting("cents", to_cents)),
+        force: before(bool, noting("force", lambda value: value)),
+        count: before(int, noting("count", lambda text: text.replace(",", ""))) = 0,
+    ):
+        return f"{cents} {force} {count}"
 
-def test_only_a_validator_that_takes_no_text_is_given_the_number():
-    class Order(BaseModel):
-        count: int
-        cents: int
+    def handed(**sent):
+        """What the tool returned, and what each validator was given last, which was by the framework."""
+        return drivers.mcp({"tool": tool}, [("tool", sent)], {}).replies[0].text, seen
 
-        @model_validator(mode="before")
-        @classmethod
-        def read(cls, sent):
-            if not isinstance(sent["count"], int):
-                raise ValueError(f"the count must be an integer, not {sent['count']!r}")
-            if isinstance(sent["cents"], str) and float(sent["cents"]) > 100:
-                raise ValueError("at most 100 dollars")
-            return {**sent, "cents": to_cents(sent["cents"])}
-
-    assert call(Order, {"count": "2", "cents": "50"})[0].model_dump() == {"count": 2, "cents": 5000}
-    assert "at most 100 dollars" in refusal(call, Order, {"count": "2", "cents": "500"}).feedback()
+    assert handed(cents="12.00", force="true") == ("1200 True 0", {"cents": "12.00", "force": True})
+    assert handed(cents=1, force=True, count="5") == ("1 True 5", {"cents": 1, "force": True, "count": "5"})

@@ -32,7 +32,7 @@ from .problems import unconverted
 from .shapes.plan import Plan
 from .shapes.run import Fault, Run
 
-# These guess nothing: the user asked for them, so they come before any validator.
+# The user asked for these by an option, so they come before any validator.
 _NEVER_HELD = frozenset({"rename", "defaults"})
 # Lax pydantic does the same by itself, so the validator need not be given another value than was sent.
 _LEFT_TO_PYDANTIC = frozenset(
@@ -56,7 +56,7 @@ def check_with_validators(run: Run, plan: Plan, judge: Callable[[Run], None], bu
     judge(run)
     conversions = _Conversions(sent, run.records, plan, build)
     value, applied, held = conversions.apply(set())
-    # A framework may supply a missing argument itself, and then goes on with the others.
+    # A framework may supply a missing argument itself, so the other arguments still need their trials.
     is_refused = any(each.code != "missing" or len(each.path) > 1 for each in run.problems)
     if is_refused or not (held or run.excused or run.untidy):
         return Verdict(value, [*earlier, *applied.values()], run.problems)
@@ -177,7 +177,8 @@ class _Outcome:
         given = {key: item for key, item in self.value.items() if key not in filled} if filled else self.value
         self.reached = self._follow(given, next(nodes_at(self._root, ())), ())
         # An error whose place was not found may be the refusal of any value.
-        self._raised.setdefault((), []).extend(self._trial.unplaced.values())
+        if self._trial.unplaced:
+            self._raised.setdefault((), []).append(min(self._trial.unplaced.values(), key=is_crash))
 
     def needed(self) -> set[int]:
         """The held conversions to make before the next trial."""
@@ -206,15 +207,18 @@ class _Outcome:
         # A crash has no words of its own in a trial. If nothing else is wrong, the build is left to fail again.
         said = [] if self.crashed or others else self.errors
         problems = {each.path: each if each.code == "missing" else each._replace(code="invalid") for each in said}
-        told, cause = set(problems), None
+        told: set[object] = set(problems)  # the places whose validator's words the model hears already
+        cause = None
         for path, problem in stuck.items():
             place, error = self._raised_over(path)[0]
+            # A crash is logged when it is worded, so each kind is worded once, however many items it struck.
+            source = type(error) if is_crash(error) else place
             if path in problems:
                 problem = problems[path]._replace(expected=problem.expected)
             elif _is_about_type(error, _item_at(self.reached, path)):
                 cause = cause or (None if self._is_near_secret(place) else error)
-            elif place not in told:
-                told.add(place)
+            elif source not in told:
+                told.add(source)
                 reason, cause = refusal_by(error, self._is_near_secret(place))
                 problem = wording.rejected(path, problem.received, reason)._replace(expected=problem.expected)
             problems[path] = problem

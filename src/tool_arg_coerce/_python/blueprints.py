@@ -33,7 +33,7 @@ from .json_schemas import (
 from .parameters import VARIADIC, Declared, read_parameters
 from .real_types import RealType, loses_keys, validator_for
 
-# These need no adapter of their own, which keeps the usual signature quick to compile.
+# These need no `TypeAdapter`, which keeps the usual signature quick to compile.
 _BARE_TYPES: dict[Any, Schema] = {
     Any: {},
     str: {"type": "string"},
@@ -171,8 +171,7 @@ class _Parameters:
         if name in self._cores:
             core = self._cores[name]["schema"]
             make_default = _default_maker(core, self._definitions)
-            shows_another_schema = any(hasattr(p, "__get_pydantic_json_schema__") for p in parts(declared.annotation))
-            convert = _converter(core, self._definitions, node, shows_another_schema)
+            convert = _converter(core, self._definitions, node)
         if _has_plain_default(declared):
             make_default = lambda: _fresh(declared.default)  # noqa: E731
         reads = name in self._cores and reads_info(self._cores[name]["schema"])
@@ -326,12 +325,11 @@ def _default_maker(core: Core, definitions: Mapping[str, Core]) -> Callable[[], 
     return lambda: cast(Any, validator.get_default_value()).value
 
 
-def _converter(core: Core, definitions: Mapping[str, Core], node: Node, always: bool = False) -> Convert | None:
+def _converter(core: Core, definitions: Mapping[str, Core], node: Node) -> Convert | None:
     if core["type"] == "default" and "on_error" not in core:
         core = core["schema"]
-    if not always:
-        with suppress(NeedsPydantic):
-            return plain_converter(core, definitions)
+    with suppress(NeedsPydantic):
+        return plain_converter(core, definitions)
     return RealType(core, definitions, node).build
 
 

@@ -1,4 +1,4 @@
-"""Building real types, once, from values that the tree has already found valid."""
+"""Building real types, once, from values that the check has already found valid."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping

@@ -66,9 +66,12 @@ class Node:
     class_id: int = 0  # of the model or dataclass that it becomes
     # The ids of a user's before, wrap and plain validators, outermost first. They may take more than the schema shows.
     validators: tuple[int, ...] = ()
+    is_advertised: bool = False  # a hook such as `WithJsonSchema` wrote it, and only its limits are to be kept
     is_stripped: bool = False  # pydantic strips the text, and only then applies the constraints that it advertises
     field_keys: dict[str, tuple[str, ...]] | None = None  # of a class: each field's name, and the keys it is read from
-    hidden_keys: tuple[str, ...] = ()  # those of them that the schema does not show, which only the program may fill
+    hidden_keys: tuple[
+        str, ...
+    ] = ()  # the keys of fields that the schema does not show, which only the program may fill
     has_own_init: bool = False  # the class's `__init__` runs its validators, so a trial cannot watch them
     ignores_keys: bool = False  # the class ignores all other keys
     loses_keys: bool = False  # the tool gets pydantic's output for this value, so even a TypedDict in it ignores keys
