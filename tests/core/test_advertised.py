@@ -35,6 +35,7 @@ from pydantic import (
 from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypedDict
 
+from tests.integrations import drivers
 from tests.support import array, obj, problems, refusal
 from tool_arg_coerce import Coerce, Coercer, SchemaError, Toolbox, coerce_args, coerce_value, coerced
 
@@ -180,6 +181,20 @@ def test_the_type_decides_at_every_entry_point():
     assert box.dispatch({"name": "strict", "args": {"value": "yes"}}).refused
 
 
+@pytest.mark.parametrize("adapter_options", [None, {}])
+def test_an_mcp_server_advertises_the_wide_schema_and_its_tool_gets_a_boolean(adapter_options):
+    pytest.importorskip("mcp.server.mcpserver")
+
+    @coerced
+    def delete(dry_run: Flag):
+        return repr(dry_run)
+
+    calls = [("delete", {"dry_run": "false"}), ("delete", {"dry_run": "t"})]
+    (ran, refused), (schema,) = drivers.mcp({"delete": delete}, calls, adapter_options)
+    assert (ran.text, refused.is_error) == ("False", True)
+    assert schema["properties"]["dry_run"]["type"] == WIDE["type"]
+
+
 class Capped(BaseModel):
     model_config = ConfigDict(json_schema_extra={"oneOf": [{"required": ["a"]}, {"required": ["b"]}]})
     a: int = 0
@@ -212,6 +227,7 @@ AT_MOST_10 = {"type": "integer", "maximum": 10}
         (shown(str, type="string", enum=["a", "b"]), "a", "c"),
         (shown(Literal["a", "b"], type="string"), "a", "c"),
         (extra(str, pattern="^a"), "ab", "b"),
+        (shown(Path, type="string"), "a", ""),
         (shown(date, type="string"), "2030-01-02", "1577923200"),
         (shown(list[int], **array({"type": ["integer", "string"], "maximum": 10})), ["10"], ["11"]),
         (shown(list[int], type="array", maxItems=1), [1], [1, 2]),

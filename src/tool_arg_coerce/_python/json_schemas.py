@@ -361,7 +361,11 @@ class MarkedSchema(_TypeSchema):
 
     def lax_or_strict_schema(self, schema: Any) -> Schema:
         # Pydantic builds lax types such as `Path` from strict parts, which do not make the value strict.
-        return {key: each for key, each in super().lax_or_strict_schema(schema).items() if key != MARK + "strict"}
+        result = {key: each for key, each in super().lax_or_strict_schema(schema).items() if key != MARK + "strict"}
+        # A path's format comes from a hook, which `WithJsonSchema` would replace.
+        classes = [step["cls"] for step in walk(schema["strict_schema"], {}) if step["type"] == "is-instance"]
+        is_path = bool(classes) and all(hasattr(each, "__fspath__") for each in classes)
+        return {**result, MARK + "form": "path"} if is_path else result
 
     def json_schema(self, schema: Any) -> Schema:
         within = walk(schema.get("schema") or {}, self._cores)
