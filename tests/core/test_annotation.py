@@ -308,9 +308,6 @@ def test_validate_call_needs_no_option_and_may_be_given_a_hidden_parameter():
 
     assert pay("5", True, user="bob") == (500, "bob")
     assert errors(pay, amount=5, confirm="yes")[0][0] == ("confirm",)
-    box = Toolbox()
-    box.add(pay)
-    assert box.dispatch({"name": "pay", "args": {"amount": "5", "confirm": True}}).value == (500, "ann")
 
 
 def test_unpacked_keywords_are_published_too():

@@ -260,7 +260,7 @@ def test_the_keys_of_a_secret_map_are_secret_too():
     "annotation",
     [
         Annotated[Secret[int], PlainSerializer(str)],
-        Annotated[SecretStr, WithJsonSchema({"type": "integer"})],
+        Annotated[SecretStr, WithJsonSchema({"type": "string", "maxLength": 1})],
         Annotated[SecretStr, PlainValidator(int)],
         Json[dict[str, SecretStr]],
         TypedDict("Pin", {"pin": Secret[int]}),

@@ -7,7 +7,7 @@ import typing
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_origin
 from uuid import UUID
 
 import pytest
@@ -516,7 +516,8 @@ def test_a_number_in_text_that_a_float_would_round_is_no_decimal_and_no_integer(
     assert number in str(refusal(coerce_args, f'{{"one": {number}}}', fn=tool, strict=True))
     for reply in (f'{{"name": "tool", "arguments": {{"one": {number}}}}}', f"[tool(one={number})]"):
         refusal(coerce_args, parse_tool_call(reply, [tool])["args"], fn=tool)
-    for schema in (None, obj(one={"type": ["number", "string"]}, many="array")):
+    has_validator = get_origin(annotation) is Annotated  # which cannot stand behind a schema
+    for schema in (None, None if has_validator else obj(one={"type": ["number", "string"]}, many="array")):
         box = Toolbox()
         box.add(tool, schema=schema)
         call = {"name": "tool", "arguments": f'{{"one": {number}}}'}

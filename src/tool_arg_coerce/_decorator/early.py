@@ -26,9 +26,8 @@ from .._base.lazy import lazy
 from .._base.records import Verdict
 from .._base.values import kind_of, with_plain_floats
 from .._python.parameters import VARIADIC
-from .._python.real_types import probing
 from .._python.states import state_of
-from .._python.trials import fingerprint
+from .._python.trials import fingerprint, on_trial
 from .._schema.nodes import descendants
 from .._tool.hand_off import CURRENT_CALL, HandOff, changed_by_building
 from .._tool.tool import Tool
@@ -242,11 +241,11 @@ class EarlyChecks:
             return True
         return tool.is_clean({name: "none"}) or name in tool.check({name: "null"}).value
 
-    @probing()
+    @on_trial()
     def _build(self, name: str, value: Any) -> Any:
         return self._tool(name).admit({name: value}, reports=False)[0][name]
 
-    @probing()
+    @on_trial()
     def _built_data(self, handed: Mapping[str, Any]) -> dict[str, Any]:
         """The earlier arguments as the function will get them. The framework has them as they were handed on."""
         data = {name: each.default if isinstance(each, Unsent) else each for name, each in handed.items()}

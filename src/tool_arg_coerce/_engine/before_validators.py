@@ -25,7 +25,7 @@ from .._base.limits import MAX_DEPTH, TooDeep
 from .._base.records import Coercion, Problem, Verdict
 from .._base.values import ABSENT, CONTAINER_KINDS, are_same, kind_of
 from .._python.real_types import refusal_by
-from .._python.trials import FINISHED, TRIAL, Trial, fingerprint, is_crash
+from .._python.trials import FINISHED, fingerprint, is_crash, on_trial
 from .._rules.containers import spelled_container
 from .._schema.nodes import Node, nodes_at, nodes_below
 from .problems import unconverted
@@ -47,10 +47,12 @@ _ABOUT_TEXT = re.compile("string indices|string formatting|multiply sequence")
 # Finding out which keys a validator reads costs a trial for each.
 _MAX_FIELDS_TRIED = 16
 
-Build = Callable[[Verdict], Any]
+BuildVerdict = Callable[[Verdict], Any]
 
 
-def check_with_validators(run: Run, plan: Plan, judge: Callable[[Run], None], build: Build, for_host: bool) -> Verdict:
+def check_with_validators(
+    run: Run, plan: Plan, judge: Callable[[Run], None], build: BuildVerdict, for_host: bool
+) -> Verdict:
     """The verdict on `run.value`. `judge` applies every rule to a run's value, and finds its problems."""
     sent, earlier, run.records = run.value, run.records, []
     judge(run)
@@ -88,7 +90,7 @@ class _Applied(NamedTuple):
 class _Conversions:
     """Every conversion that the rules would make to a value. A trial makes some of them, and holds back the rest."""
 
-    def __init__(self, sent: Any, records: list[Coercion], plan: Plan, build: Build) -> None:
+    def __init__(self, sent: Any, records: list[Coercion], plan: Plan, build: BuildVerdict) -> None:
         self._sent, self._records, self._plan, self._build = sent, records, plan, build
 
     def apply(self, made: set[int]) -> _Applied:
@@ -149,21 +151,18 @@ class _Conversions:
 class _Outcome:
     """One trial: what it built or why it failed, and the value as it reached the types."""
 
-    def __init__(self, state: _Applied, plan: Plan, build: Build) -> None:
+    def __init__(self, state: _Applied, plan: Plan, build: BuildVerdict) -> None:
         self.value, self.applied, self.held = state
         self.made = set(self.applied)
         self.built: Any = ABSENT
         self.errors: list[Problem] = []  # with pydantic's own codes
         self._root = plan.blueprint.root
         records = list(self.applied.values())
-        self._trial = Trial()
-        token = TRIAL.set(self._trial)
-        try:
-            self.built = build(Verdict(self.value, records))
-        except CoercionError as error:
-            self.errors = error.problems
-        finally:
-            TRIAL.reset(token)
+        with on_trial() as self._trial:
+            try:
+                self.built = build(Verdict(self.value, records))
+            except CoercionError as error:
+                self.errors = error.problems
         self.crashed = self._trial.crashed or any(each.code == "invalid" for each in self.errors)
         self._mistyped = {
             prefix for each in self.errors if each.code.endswith(_WRONG_TYPE) for prefix in _prefixes(each.path)

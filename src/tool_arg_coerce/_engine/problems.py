@@ -8,6 +8,7 @@ from .._base import wording
 from .._base.display import is_named
 from .._base.errors import ToolError
 from .._base.limits import MAX_PROBLEMS, NUMBER_LIMIT, PROBLEM_LIMIT
+from .._base.log import logger
 from .._base.records import Coercion, Problem, Verdict
 from .._base.spelling import suggestions
 from .._base.values import ABSENT, CONTAINER_KINDS, KIND_ORDER, NUMBER_KINDS, is_whole_float, kind_of
@@ -205,8 +206,6 @@ def rule_failure(value: Any, fault: Fault) -> Verdict:
     if isinstance(error, ValueError | ToolError):
         reason = str(error)
     else:
-        from .._base.log import logger
-
         logger.error("A Rule raised %s, so the call is refused", type(error).__name__, exc_info=cause)
         reason = f"It caused a {type(error).__name__}"
     received = wording.describe_value(fault.value, secret)

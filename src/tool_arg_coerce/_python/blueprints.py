@@ -21,15 +21,8 @@ from .annotations import has_fields, metadata_of, parts, with_modern_typed_dicts
 from .callables import name_of, unwrap
 from .core import Core, alias_keys, alias_paths, definitions_of, own_fields, reads_info
 from .fields import Convert, EachField, Field, NeedsPydantic, SignatureDefault, WholeClass, plain_converter, to_float
-from .json_schemas import (
-    MARK,
-    PARAMETERS_TITLE,
-    MarkedSchema,
-    Schema,
-    ShownSchema,
-    build_marked_tree,
-    with_secret_marked,
-)
+from .json_schemas import MARK, Schema, ShownSchema
+from .marked_schema import PARAMETERS_TITLE, MarkedSchema, build_marked_tree, with_secret_marked
 from .parameters import VARIADIC, Declared, read_parameters
 from .real_types import RealType, loses_keys, validator_for
 

@@ -2,8 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
@@ -14,6 +12,7 @@ from .._base.display import Path, as_data
 from .._base.errors import CoercionError, ToolError
 from .._base.lazy import lazy
 from .._base.limits import MAX_DEPTH
+from .._base.log import logger
 from .._base.records import Problem
 from .._schema.nodes import Node, nodes_at
 from .._schema.validity import Scan, accepts
@@ -27,17 +26,6 @@ JSON_SCALARS = (str, int, float, bool, type(None))
 _CLASSES = ("model", "dataclass")
 # Up to this depth it is cheaper to let pydantic try every branch than to use `_with_instances`.
 _SHALLOW = 6
-_PROBING: ContextVar[bool] = ContextVar("tool_arg_coerce_probing", default=False)
-
-
-@contextmanager
-def probing() -> Iterator[None]:
-    """Around a build whose failure refuses no call, such as one of a value that is built already. Nothing is logged."""
-    token = _PROBING.set(True)
-    try:
-        yield
-    finally:
-        _PROBING.reset(token)
 
 
 def validator_for(core: Core, definitions: Mapping[str, Core]) -> SchemaValidator:
@@ -158,9 +146,7 @@ def _reason_for(error: Exception, cause: Exception | None) -> str:
     name = type(error).__name__
     if isinstance(error, ToolError):
         return str(error) or name
-    if not (TRIAL.get() or _PROBING.get()):  # After a trial that crashed, the build is repeated.
-        from .._base.log import logger
-
+    if not TRIAL.get():  # A trial refuses no call. If its crash matters, the build is repeated.
         logger.error("A validator raised %s, so the call is refused", name, exc_info=cause)
     return f"Checking it failed with {name}"
 

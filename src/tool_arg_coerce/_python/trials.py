@@ -1,6 +1,7 @@
 """Watching what users' before, wrap and plain validators do while real types are built on trial."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
@@ -47,6 +48,16 @@ class Trial:
 TRIAL: ContextVar[Trial | None] = ContextVar("tool_arg_coerce_trial", default=None)
 # The `ValidationInfo` of the field that is being checked, if somebody else's validator has asked for the check.
 HOST_INFO: ContextVar[Any] = ContextVar("tool_arg_coerce_host_info", default=None)
+
+
+@contextmanager
+def on_trial() -> Iterator[Trial]:
+    """Builds in this block are tried out. Their failure refuses no call, so a validator's crash is not logged."""
+    token = TRIAL.set(trial := Trial())
+    try:
+        yield trial
+    finally:
+        TRIAL.reset(token)
 
 
 class _InfoWithin:

@@ -11,9 +11,8 @@ from .._base.records import Problem, Verdict
 from .._base.values import ABSENT
 from .._python.callables import Marker, Unwrapped
 from .._python.parameters import validated_names
-from .._python.real_types import probing
 from .._python.states import copy_built, has_model, state_of
-from .._python.trials import copy_containers
+from .._python.trials import copy_containers, on_trial
 from .tool import Tool
 
 
@@ -132,7 +131,7 @@ def changed_by_building(tool: Tool, built: dict[str, Any]) -> set[str]:
     changed = {str(path[0]) for path in paths if path}
     try:
         rest = {name: each for name, each in given.items() if name not in changed}
-        with probing():
+        with on_trial():
             again = tool.build(Verdict(rest) if changed else verdict)
     except CoercionError:
         return set(given)
