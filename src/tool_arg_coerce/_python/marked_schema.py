@@ -53,6 +53,15 @@ class MarkedSchema(TypeSchema):
 
     _class: Core = MappingProxyType({})  # the core schema of the class whose fields are being written
 
+    def generate(self, schema: Any, mode: Any = "validation") -> Schema:
+        """Pydantic's method also shortens the definitions' names and sorts all keys, which nobody would see."""
+        result = self.generate_inner(schema)
+        uses = self.get_json_ref_counts(result)  # Raises if a definition that is used has no JSON form.
+        if result.keys() == {"$ref"} and uses[result["$ref"]] == 1:
+            result = self.get_schema_from_definitions(result["$ref"]) or result
+        used = {name: each for name, each in self.definitions.items() if each is not result}
+        return {**result, "$defs": used} if used else result
+
     def generate_inner(self, schema: Any) -> Schema:
         result = dict(super().generate_inner(schema))
         if WRITER in schema:
