@@ -62,6 +62,13 @@ class MarkedSchema(TypeSchema):
         used = {name: each for name, each in self.definitions.items() if each is not result}
         return {**result, "$defs": used} if used else result
 
+    def get_defs_ref(self, core_mode_ref: Any) -> Any:
+        return str(len(self.core_to_defs_refs))
+
+    def encode_default(self, dft: Any) -> Any:
+        """Pydantic would compile a `TypeAdapter` for each."""
+        return dft if type(dft) in (str, int, bool, type(None)) else super().encode_default(dft)
+
     def generate_inner(self, schema: Any) -> Schema:
         result = dict(super().generate_inner(schema))
         if WRITER in schema:
@@ -233,6 +240,8 @@ def _add_aliases(result: Schema, shown: str, paths: list[AliasPath]) -> None:
 
 def _mark_validator(result: Schema, core: Core) -> Schema:
     """Adds the validators and the `Coerce` annotations that stand directly around a type."""
+    if not core["type"].startswith("function-"):
+        return result
     steps = [core]
     while steps[-1]["type"] in _WRAPPING_VALIDATORS:
         steps.append(steps[-1]["schema"])

@@ -78,7 +78,10 @@ class LocalNames:
 def signature_of(function: Callable[..., Any]) -> inspect.Signature:
     """As it was written, even where it is a framework's copy of what `@coerced` published."""
     signature = _shown_signature(function)
-    parameters = [_as_written(each) for each in signature.parameters.values()]
+    shown = signature.parameters.values()
+    if type(signature) is inspect.Signature and all(type(each) is Parameter and not _written(each) for each in shown):
+        return signature
+    parameters = [_as_written(each) for each in shown]
     return inspect.Signature(parameters, return_annotation=signature.return_annotation)
 
 
@@ -95,11 +98,16 @@ def resolved_signature(function: Callable[..., Any]) -> inspect.Signature:
     return inspect.Signature(parameters, return_annotation=resolved(signature.return_annotation))
 
 
-def _as_written(parameter: Parameter) -> Parameter:
+def _written(parameter: Parameter) -> Parameter | None:
+    """The parameter that was written, if this one has a published annotation."""
     annotation = parameter.annotation
     published = annotation.__metadata__[-1] if get_origin(annotation) is Annotated else annotation
     written = getattr(published, "written_parameter", None)
-    annotation = written.annotation if isinstance(written, Parameter) else annotation
+    return written if isinstance(written, Parameter) else None
+
+
+def _as_written(parameter: Parameter) -> Parameter:
+    annotation = (_written(parameter) or parameter).annotation
     return Parameter(parameter.name, parameter.kind, default=parameter.default, annotation=annotation)
 
 

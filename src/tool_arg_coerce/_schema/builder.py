@@ -88,7 +88,7 @@ class _Builder:
         if keywords.get("nullable") is True:
             node.choices = (Choice([Node(), new_node(kinds=frozenset({"null"}))], exclusive=False),)
             node = node.choices[0].branches[0]
-        for keyword in keywords:
+        for keyword in (each for each in keywords if not str(each).startswith("x-")):
             try:
                 self._read_keyword(node, keyword, keywords, place, scope)
             except (ValueError, TooDeep) as error:
