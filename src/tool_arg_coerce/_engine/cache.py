@@ -122,8 +122,9 @@ def compile_cached(target: Any, options: Mapping[str, Any], purpose: Purpose, is
     present = _entries.copy()
     excess = sum(map(len, present.values())) - MAX_ENTRIES
     for oldest, entries in present.items():
-        if excess > 0:
-            _entries.pop(oldest, None)
+        if excess <= 0:
+            break
+        _entries.pop(oldest, None)
         excess -= len(entries)
     return entry
 
