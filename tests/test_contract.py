@@ -9,7 +9,17 @@ import json
 from typing import Annotated, NamedTuple
 
 import pytest
-from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, StrictBool, model_validator
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    StrictBool,
+    model_validator,
+)
 from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypedDict
 
@@ -413,8 +423,35 @@ class TestAFunctionBesideASchema:
             return n
 
         schema = obj(n={"type": ["integer", "string"], "maximum": 10})
-        assert "500, without quotes." in toolbox(take, {"n": "500"}, {}, schema)
+        assert "n: expected an integer" in toolbox(take, {"n": "500"}, {}, schema)
         assert "at most 10" in toolbox(take, {"n": 500}, {}, schema)
+
+    def test_null_for_a_key_that_the_schema_requires_means_the_default(self):
+        def find(limit: int = 5):
+            return limit
+
+        schema = obj(["limit"], limit={"type": ["integer", "null"]})
+        assert toolbox(find, {"limit": None}, {}, schema) == "5"
+        assert "was not run" in toolbox(find, {"limit": None}, {"strict": True}, schema)
+
+    def test_no_validator_applies_twice_with_a_model_as_the_schema(self):
+        in_cents = AfterValidator(lambda dollars: dollars * 100)
+
+        class Payment(BaseModel):
+            cents: Annotated[int, in_cents]
+
+        class Refund(Payment): ...
+
+        def pay(cents: Annotated[int, in_cents]): ...
+
+        def book(cents: int):
+            return cents
+
+        assert toolbox(Payment, {"cents": "5"}, {}, Payment) == '{"cents": 500}'
+        assert toolbox(book, {"cents": "5"}, {}, Payment) == "500"
+        for tool in (pay, Refund):
+            with pytest.raises(SchemaError, match="keep them in one"):
+                toolbox(tool, {}, {}, Payment)
 
     def test_a_limit_holds_inside_an_envelope(self):
         def find(order: Order):

@@ -29,7 +29,7 @@ class Row(TypedDict, total=False):
 
 
 TYPES = [int, float, bool, str, int | str, Annotated[int, Field(le=50)], Literal["a", "b"], list[int], Where, Row]
-TYPES += [list[Row], dict[str, int]]
+TYPES += [list[Row], dict[str, int], int | None, str | None]
 KINDS = ["integer", "number", "string", "boolean", "array", "object"]
 LIMITS = [{"maximum": 10}, {"minimum": 3}, {"maxLength": 1}, {"maxItems": 1}, {"enum": [5, "a", True]}]
 LIMITS += [{"not": {"const": 5}}, {"additionalProperties": False}, {"required": ["limit"]}]
@@ -38,10 +38,12 @@ OPTIONS = [{}, {}, {"extra": "drop"}, {"extra": "allow"}, {"refuse": False}, {"r
 
 
 def edited(schema, definitions, rng):
-    """A copy in which some places take more kinds, any value, or have another limit."""
+    """A copy in which some places take more kinds, fewer kinds or any value, or have another limit."""
     if "$ref" in schema:
         schema = definitions[schema["$ref"].rpartition("/")[2]]
     schema = {key: each for key, each in schema.items() if key != "default"}
+    if "anyOf" in schema and rng.random() < 0.5:
+        schema = dict(rng.choice(schema["anyOf"]))
     if "properties" in schema:
         schema["properties"] = {key: edited(each, definitions, rng) for key, each in schema["properties"].items()}
     for key in {"items", "additionalProperties"} & schema.keys():

@@ -189,10 +189,19 @@ def narrow_options(options: Mapping[str, Any], knows: Knows, place: Path = ()) -
 
 
 def checking_options(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options for a second check, which refuses what these would refuse, and converts and drops nothing."""
-    kept = {option: options[option] for option in ("validate", "refuse", "extra") if option in options}
-    fields = {text: checking_options(each) for text, each in options.get("fields", {}).items()}
-    return {**kept, "strict": True, "fields": fields, **({"extra": "forbid"} if kept.get("extra") == "drop" else {})}
+    """The options for a second check, which refuses what these would refuse, and changes no value.
+
+    It may still take null for "not given", since under a schema that requires every key there is no other way.
+    """
+    kept = {option: options[option] for option in ("strict", "validate", "refuse", "extra") if option in options}
+    harmless = ("omit_null", "whole_float")
+    rules = {rule: is_on for rule, is_on in options.get("rules", {}).items() if rule in (*harmless, "inferred")}
+    return {
+        **kept,
+        **({"extra": "forbid"} if kept.get("extra") == "drop" else {}),
+        "rules": {**{rule: False for rule in RULES if rule not in harmless}, **rules},
+        "fields": {text: checking_options(each) for text, each in options.get("fields", {}).items()},
+    }
 
 
 def check_names(options: Mapping[str, Any], knows: Knows, known: Iterable[str], place: Path = ()) -> None:

@@ -322,3 +322,22 @@ def test_a_model_inside_json_text_is_refused_when_it_is_declared(annotation):
     with pytest.raises(SchemaError, match="Annotate the class itself"):
         coerced(tool_of(annotation))("{}")
     assert Coercer(tool_of(SkipJsonSchema[annotation])).schema["properties"] == {}
+
+
+@pytest.mark.parametrize("extra", ["forbid", "ignore"])
+def test_a_field_that_a_hook_takes_out_of_the_schema_cannot_be_sent(extra):
+    class Order(BaseModel, extra=extra, json_schema_extra=lambda schema: schema["properties"].pop("paid")):
+        count: int
+        paid: bool = False
+
+    def place(order: Order): ...
+
+    assert coerce_args({"order": {"count": "1"}}, fn=place)["order"] == Order(count=1)
+    assert problems(coerce_args, {"order": {"count": 1, "paid": True}}, fn=place) == [("order.paid", "unknown_key")]
+
+
+@pytest.mark.parametrize("schema", [{"enum": [1.0, 2.0]}, {"type": "string", "enum": ["1", "2", "all"]}])
+def test_an_advertised_enum_limits_an_integer_however_it_is_spelt(schema):
+    target = {"n": Annotated[int, WithJsonSchema(schema)]}
+    assert coerce_args({"n": "2"}, target) == {"n": 2}
+    assert problems(coerce_args, {"n": 500}, target) == [("n", "enum")]

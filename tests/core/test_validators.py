@@ -445,3 +445,20 @@ def test_a_framework_is_handed_the_converted_value_where_its_validators_make_the
 
     assert handed(cents="12.00", force="true") == ("1200 True 0", {"cents": "12.00", "force": True})
     assert handed(cents=1, force=True, count="5") == ("1 True 5", {"cents": 1, "force": True, "count": "5"})
+
+
+def test_a_models_own_init_sees_a_value_as_it_was_sent_and_its_refusal_is_final():
+    class Payment(BaseModel):
+        cents: int
+
+        def __init__(self, cents):
+            if isinstance(cents, str) and float(cents) > 100:
+                raise ValueError("over the limit")
+            super().__init__(cents=to_cents(cents))
+
+    @coerced
+    def pay(payment: Payment):
+        return payment.cents
+
+    assert pay({"cents": "5.00"}) == 500
+    assert "over the limit" in refusal(pay, {"cents": "500.00"}).feedback()

@@ -7,10 +7,10 @@ from datetime import date
 from typing import Annotated
 
 import pytest
-from pydantic import AfterValidator, Base64Str, Field
+from pydantic import AfterValidator, Base64Str, BaseModel, Field
 
-from tests.integrations.drivers import SETUPS
-from tests.support import in_a_thread, obj, with_copies
+from tests.integrations.drivers import SETUPS, langchain_model
+from tests.support import in_a_thread, obj, twice, with_copies
 from tool_arg_coerce import Toolbox, coerced
 
 Cents = Annotated[int, AfterValidator(lambda dollars: dollars * 100)]
@@ -92,12 +92,12 @@ def test_a_decorator_edits_a_value_before_its_validator(send):
 
     @editing(lambda given: given | {"first": min(given["first"], 3)})
     @coerced
-    def pay(first: Cents, second: Cents = 7) -> str:
-        received.append((first, second))
+    def pay(first: Cents, second: int = 1) -> str:
+        received.append(first)
         return "ran"
 
     send(pay, {"first": "5"})
-    assert received == [(300, 7)]
+    assert received == [300]
 
 
 @pytest.mark.parametrize("between", [in_a_thread, with_copies])
@@ -110,6 +110,80 @@ def test_in_a_toolbox_nothing_is_built_twice_behind_a_decorator(between):
     box = Toolbox()
     box.add(pay)
     assert box.dispatch({"name": "pay", "args": {"note": "YUdrPQ==", "sum": "5"}}).value == ("aGk=", 500, 7)
+
+
+def boxed(function, sent):
+    box = Toolbox()
+    box.add(function, name="tool")
+    return box.dispatch({"name": "tool", "args": sent}).value
+
+
+def test_a_validator_that_reads_a_changed_argument_runs_again():
+    def after_start(length, info):
+        assert length + info.data["start"] < 200
+        return length + info.data["start"]
+
+    @editing(lambda given: given | {"start": 100})
+    @coerced
+    def span(start: int, end: Annotated[int, AfterValidator(after_start)]):
+        return start, end
+
+    assert boxed(span, {"start": 1, "end": 2}) == (100, 102)
+    assert boxed(span, {"start": 1, "end": 150}) is None
+
+
+def test_a_decorator_may_spell_out_the_defaults():
+    @coerced
+    def pay(amount: Cents, fee: Cents = SEVEN, tip: Cents = 3):
+        return amount, fee, tip
+
+    def with_defaults(given):
+        bound = inspect.signature(pay).bind(**given)
+        bound.apply_defaults()
+        return bound.arguments
+
+    assert boxed(editing(with_defaults)(pay), {"amount": 5}) == (500, 7, 3)
+
+
+def test_each_try_of_a_retrying_decorator_starts_afresh():
+    @twice
+    @coerced
+    def extend(amounts: list[Cents]):
+        amounts.append(9)
+        return amounts
+
+    assert boxed(extend, {"amounts": [1]}) == [100, 9]
+
+
+def test_what_a_partial_binds_is_checked_as_in_a_direct_call():
+    @coerced
+    def clean(folder: str, dry_run: bool = True):
+        return dry_run
+
+    bound = functools.partial(clean, dry_run="false")
+    assert boxed(bound, {"folder": "a"}) is bound("a") is False
+
+
+def test_behind_an_args_schema_the_functions_own_types_are_built():
+    pytest.importorskip("langchain")
+    from langchain.agents import create_agent
+    from langchain_core.tools import StructuredTool
+
+    from tool_arg_coerce.integrations.langchain import CoercionMiddleware
+
+    class Booking(BaseModel):
+        day: str
+        amount: int
+        fee: Cents
+
+    @coerced
+    def book(day: date, amount: Cents, fee: Cents) -> str:
+        return repr((day, amount, fee))
+
+    tool = StructuredTool.from_function(book, description="Book.", args_schema=Booking)
+    model = langchain_model([("book", {"day": "2030-01-02", "amount": "5", "fee": 1})])
+    state = create_agent(model, [tool], middleware=[CoercionMiddleware()]).invoke({"messages": "Go."})
+    assert state["messages"][-2].content == "(datetime.date(2030, 1, 2), 500, 100)"
 
 
 def test_behind_a_decorator_the_tool_gets_the_value_that_was_approved():
@@ -145,8 +219,12 @@ def test_what_a_later_capability_changes_is_checked_and_no_validator_applies_twi
     from pydantic_ai import Agent
     from pydantic_ai.capabilities import AbstractCapability
     from pydantic_ai.models.test import TestModel
+    from pydantic_ai.tool_manager import ToolManager
 
     from tool_arg_coerce.integrations.pydantic_ai import CoercionCapability
+
+    if "complete execution lifecycle" not in inspect.getsource(ToolManager):
+        pytest.skip("this release runs before_tool_execute ahead of the adapter's hook")
 
     class Editing(AbstractCapability):
         async def before_tool_execute(self, ctx, *, call, tool_def, args):

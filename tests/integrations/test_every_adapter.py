@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
+from importlib.metadata import version
 from typing import Annotated, Literal
 
 import pytest
@@ -19,6 +20,8 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    Json,
+    PlainValidator,
     Secret,
     Strict,
     StrictBool,
@@ -607,13 +610,19 @@ class Branch(BaseModel):
         (list[date], ["2030-01-02"]),
         (set[int], "1,2"),
         (Decimal, "1.5"),
+        (Json[list[int]], "[1]"),
+        (Annotated[int, PlainValidator(int)], 1),
         (Branch, {"twigs": [{"leafSize": "2"}]}),
         (list[Branch] | None, [{"kind": None}]),
         (Annotated[bool, WithJsonSchema({"type": "string", "enum": ["true", "false"]})], "false"),
     ],
 )
-def test_a_frameworks_own_schema_is_not_taken_for_a_second_description(run, annotation, sent):
+def test_a_frameworks_own_schema_is_not_taken_for_a_second_description(setup, run, annotation, sent):
     """If it were, the schema would convert, and a parameter with a before-validator would be strict."""
+    if "Branch" in repr(annotation) and setup.startswith("fastmcp") and version("fastmcp").startswith("3."):
+        pytest.skip("FastMCP 3 cannot list a recursive schema")
+    if "Json" in repr(annotation) and "WithJson" not in repr(annotation) and setup.startswith("mcp"):
+        pytest.skip("the MCP SDK parses the text before the type can")
 
     def pay(cents: Annotated[int, BeforeValidator(to_cents)], other: annotation, page: int = 1) -> str:
         return str(cents)

@@ -71,3 +71,8 @@ def _may_be_slip(one: str, other: str) -> bool:
 
 def _words(name: str) -> list[str]:
     return _WORD.findall(_CAMEL_HUMP.sub(" ", name).casefold())
+
+
+def names_tool_instead(parameter: str, tool: str) -> bool:
+    """Whether what was written as a parameter's name is a tool's, alone or as in `wipe.confirm`."""
+    return has_at_most_a_typo(parameter, tool) or has_at_most_a_typo(parameter.rpartition(".")[0], tool)

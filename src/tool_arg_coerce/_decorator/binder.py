@@ -1,9 +1,7 @@
 """Coercing the positional and keyword arguments of a Python call."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from inspect import Parameter, Signature
-from types import SimpleNamespace
 from typing import Any
 
 from pydantic.fields import FieldInfo
@@ -13,8 +11,7 @@ from .._base.values import ABSENT, are_same, default_for_call
 from .._options import Options, strict_names, unknown_name
 from .._python.callables import Marker, mark, name_of, unwrap
 from .._python.parameters import VARIADIC, Positions, read_parameters
-from .._python.states import state_of
-from .._python.trials import HOST_INFO
+from .._python.states import copy_built, state_of
 from .._schema.targets import Purpose
 from .._tool.hand_off import Handed, HandOff, changed_by_building
 from .._tool.tool import Layer, Tool
@@ -71,7 +68,7 @@ class Binder:
         return tool
 
     def tool_with(self, parameters: list[Parameter], options: Layer, purpose: Purpose, is_hosted: bool = False) -> Tool:
-        """A `Tool` with the function's name and options, for other parameters than all of its own."""
+        """A `Tool` for some of the function's parameters, with its name and options."""
 
         def target() -> None: ...
 
@@ -110,7 +107,7 @@ class Binder:
     def finish(self, call: HandOff, args: tuple[Any, ...], kwargs: dict[str, Any]) -> PythonCall:
         """The arguments of a call that a toolbox or an adapter has checked and reported already."""
         if call.is_built:
-            # The MCP SDK passes aliases to a function that seems to take any keyword, as a wrapper does.
+            # The MCP SDK sees our wrapper's `**kwargs`, and so passes aliases. Turn them back into names.
             aliases = self.tool().aliases
             names = {keys[0]: name for name, keys in aliases.items() if name not in kwargs and keys[0] not in aliases}
             kwargs = {names.get(key, key): value for key, value in kwargs.items()}
@@ -151,7 +148,7 @@ class Binder:
             self.shortcuts.clear()
 
     def _by_name(self, args: tuple[Any, ...], kwargs: dict[str, Any], call: HandOff | None) -> PythonCall:
-        """Name the arguments, accept them, and put them back. `call` has been checked and reported already."""
+        """Name the arguments, check and build them, and put them back. `call` has been checked and reported already."""
         positions = self.positions
         if not args and not positions.least:
             return (), self._admit(self.tool(), dict(kwargs), call)
@@ -186,28 +183,33 @@ class Binder:
 
     def _admit_changes(self, sent: dict[str, Any], handed: dict[str, Handed]) -> dict[str, Any]:
         """Check the arguments that a decorator, a callback or the context has changed or added since the check."""
-        kept = {name: each.built for name, each in handed.items() if each.state == state_of(sent.get(name, ABSENT))}
-        changed = {key: value for key, value in sent.items() if key not in kept}
-        # A framework or a decorator may pass a parameter's default, which is not validated.
-        changed = {key: value for key, value in changed.items() if key in handed or not self._is_default(key, value)}
+        tool = self.tool()
+        # A decorator may pass a `Field(...)` for a default, and a framework any default. Neither is validated.
+        sent = {key: value for key, value in sent.items() if not isinstance(value, FieldInfo)}
+        given = {key: value for key, value in sent.items() if key in handed or not self._is_default(key, value)}
+        kept = {name: each for name, each in handed.items() if state_of(sent.get(name, ABSENT)) in each.states}
+        changed = {key: value for key, value in given.items() if key not in kept}
         built: dict[str, Any] = {}
         if changed:
-            part = self._part(*(name for name, keys in self.tool().aliases.items() if changed.keys() & {name, *keys}))
-            with informed(SimpleNamespace(data=kept)):
-                built, verdict = part.admit(changed, builds=self._builds, reports=False)
-                # Such a value may be a validator's result, edited. To validate it again would make cents of cents.
-                edited = {name: built[name] for name in built if name in handed and handed[name].is_built}
-                if doubtful := edited and changed_by_building(part, edited):
-                    raise TypeError(
-                        f"{min(doubtful)!r} was changed on its way to {self._name}, after its validators had run. "
-                        "Change it before the adapter sees the call, or beneath @coerced"
-                    )
+            if tool.reads_info:  # A validator of another argument may depend on a changed one.
+                part, changed, kept = tool, given, {}
+            else:
+                part = self._part(*(name for name, keys in tool.aliases.items() if changed.keys() & {name, *keys}))
+            built, verdict = part.admit(changed, builds=self._builds, reports=False)
+            # Such a value may be a validator's result, edited. To validate it again would make cents of cents.
+            edited = {name: built[name] for name in built if name in handed and handed[name].is_built}
+            if doubtful := edited and edited.keys() & changed_by_building(part, built):
+                raise TypeError(
+                    f"{min(doubtful)!r} was changed on its way to {self._name}, after its validators had run. "
+                    "Change it before the adapter sees the call, or beneath @coerced"
+                )
             if verdict.raw_records:
-                self.tool().report(verdict)
-        if not self._builds:  # The `@coerced` further in does, and must find the others as they were passed on.
+                tool.report(verdict)
+        if not self._builds:  # An inner `@coerced` builds the values, so leave the unchanged ones as they came.
             return sent | built
-        untouched = {key: value for key, value in sent.items() if key not in changed}
-        return self.tool().with_defaults(untouched | built | kept)
+        # What was passed on unbuilt is copied, since a retrying decorator expects each try to start afresh.
+        unchanged = {name: each.built if each.is_built else copy_built(each.built) for name, each in kept.items()}
+        return tool.with_defaults({key: sent[key] for key in sent if key not in changed} | built | unchanged)
 
     def _part(self, *names: str) -> Tool:
         """The function's `Tool` with only these named parameters, and any `*args` and `**kwargs`."""
@@ -248,16 +250,6 @@ class Binder:
             ):
                 marks.append((name, None))
         return marks + [mark_of(ANY_NAME, value) for value in (*surplus, *rest.values())]
-
-
-@contextmanager
-def informed(info: Any) -> Iterator[None]:
-    """Validators that run in this block find the earlier arguments and the context in `info`."""
-    token = HOST_INFO.set(info)
-    try:
-        yield
-    finally:
-        HOST_INFO.reset(token)
 
 
 def _unless_unsent(is_ready: Callable[[Any], bool], values_of: Callable[[Any], Any]) -> Callable[[Any], bool]:

@@ -11,8 +11,8 @@ Nothing is stored for the wrapper, so it makes no difference when the function i
 
 import keyword
 import sys
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from inspect import Parameter
 from types import SimpleNamespace
 from typing import Any, NamedTuple, NoReturn
@@ -27,13 +27,13 @@ from .._base.records import Verdict
 from .._base.values import kind_of, with_plain_floats
 from .._python.parameters import VARIADIC
 from .._python.states import state_of
-from .._python.trials import fingerprint, on_trial
+from .._python.trials import HOST_INFO, fingerprint, on_trial
 from .._schema.nodes import descendants
 from .._tool.hand_off import CURRENT_CALL, HandOff, changed_by_building
 from .._tool.tool import Tool
 from .annotation import validation_error
 from .argument_model import ArgumentModel
-from .binder import Binder, informed
+from .binder import Binder
 from .frameworks import UNLISTED, Framework
 from .unsent import Unsent
 from .waiting import ANY_NAME, Mark, mark_of
@@ -125,7 +125,7 @@ class EarlyChecks:
 
         For a single value, `host` is the framework's info on it, and `call` an adapter's, if there is one.
         """
-        with informed(host):
+        with _informed(host):
             verdict = tool.check(sent)
             built = tool.conclude(verdict, tool.build, reports=False)
         if verdict.problems:
@@ -148,12 +148,12 @@ class EarlyChecks:
 
     def lasts(self, name: str, value: Any) -> bool:
         """Whether the wrapper, if it is handed this value, gives the function the same."""
-        with informed(None):
+        with _informed(None):
             return self.survives_dump(value) and name not in changed_by_building(self._tool(name), {name: value})
 
     def changes(self, name: str, value: Any) -> bool:
         """Whether the function would run on a value that is not even equal to this one, if the model sent it."""
-        with informed(None), suppress(CoercionError, KeyError):
+        with _informed(None), suppress(CoercionError, KeyError):
             return bool(self._build(name, value) != value)
         return False
 
@@ -250,12 +250,12 @@ class EarlyChecks:
         """The earlier arguments as the function will get them. The framework has them as they were handed on."""
         data = {name: each.default if isinstance(each, Unsent) else each for name, each in handed.items()}
         sent = {name: each for name, each in handed.items() if name in self._names and not isinstance(each, Unsent)}
-        with informed(None), suppress(CoercionError):
+        with _informed(None), suppress(CoercionError):
             data |= self._tool(*sent).admit(self._owner.without_unsent(sent), reports=False)[0]
         return data
 
     def _builds_without_context(self, name: str, plain: Any, built: Any, host: Any) -> bool:
-        with informed(SimpleNamespace(data=host.data, field_name=host.field_name)), suppress(CoercionError):
+        with _informed(SimpleNamespace(data=host.data, field_name=host.field_name)), suppress(CoercionError):
             return state_of(self._build(name, plain)) == state_of(built)
         return False
 
@@ -271,6 +271,16 @@ class EarlyChecks:
             options = {"defaults": defaults or False, "rules": {} if drops_null else {"omit_null": False}}
             self._tools[key] = self._owner.tool_with(parameters, options, "call", is_hosted=True)
         return self._tools[key]
+
+
+@contextmanager
+def _informed(info: Any) -> Iterator[None]:
+    """Validators that run in this block find the earlier arguments and the context in `info`."""
+    token = HOST_INFO.set(info)
+    try:
+        yield
+    finally:
+        HOST_INFO.reset(token)
 
 
 def _is_name(key: str) -> bool:

@@ -42,7 +42,7 @@ _LEFT_TO_PYDANTIC = frozenset(
 _WRONG_TYPE = ("_type", "_parsing", "is_instance_of", "missing")
 # These move keys and leave every value as it was sent, so a validator still reads each in its own way.
 _MOVE_KEYS = frozenset({"unwrap_envelope", "add_wrapper", "nest_keys"})
-# Python names the type that an operation cannot handle, as in "bad operand type for abs(): 'str'". Except in these.
+# Python's errors usually name the type that they cannot handle. These are about a `str` without naming it.
 _ABOUT_TEXT = re.compile("string indices|string formatting|multiply sequence")
 # Finding out which keys a validator reads costs a trial for each.
 _MAX_FIELDS_TRIED = 16
@@ -193,7 +193,7 @@ class _Outcome:
         if not (is_unchanged or kind_of(reached) == kind_of(record.original) == "object"):
             return False
         if raised := self._raised_over(record.path):
-            # An error on an object does not say which field it was about. Only a sole conversion must be the one.
+            # An error on an object names no field, so convert only if there is one candidate.
             return all(counts[place] == 1 and _asks_for(record, error) for place, error in raised)
         is_seen = is_unchanged and self._is_watched(record.path)
         return record.path in self._mistyped or (is_seen and record.rule not in _LEFT_TO_PYDANTIC)

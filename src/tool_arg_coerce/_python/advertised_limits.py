@@ -1,6 +1,7 @@
 """What holds of a schema that a hook advertises for a Python type: its limits and its secrets, but not its kinds."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
 from .._base.values import NUMBER_KINDS, kind_of
@@ -87,7 +88,7 @@ class _Limits:
         has_only_fields = bool(records) and all(node.additional is None or node.is_closed for node in records)
 
         def is_taken(key: str) -> bool:
-            """To declare a key that the class does not would let it through, to be lost or to fill a hidden field."""
+            """Ignore an advertised key that the class lacks. Its value would be lost, or would fill a hidden field."""
             return not has_only_fields or any(key in (node.properties or ()) for node in own)
 
         properties: dict[str, Node] = {}
@@ -128,18 +129,19 @@ class _Limits:
 def _is_for_other_kinds(advertised: Node, kinds: frozenset[str]) -> bool:
     """Whether a schema takes none of the type's kinds. Null does not count, since no limit applies to it."""
     wanted = _kinds_of(advertised)
+    if wanted and "number" in wanted:  # An enum may spell an integer as 1.0.
+        wanted |= NUMBER_KINDS
     return bool(wanted and wanted.isdisjoint(kinds - {"null"}))
 
 
 def _limits_in_text(advertised: Node, kinds: frozenset[str]) -> Node:
     """Of a schema for other kinds, only an enum still says something: `["1", "2"]` limits an integer to 1 and 2."""
     enums = (each for node in reachable([advertised], Node.in_place) for each in node.constraints)
-    try:
-        members = [json.loads(text) for each in enums if each.keyword == "enum" for text in each.bound if text]
-    except (ValueError, TypeError):
-        members = []
-    is_limit = members and kinds.issuperset(map(kind_of, members))
-    return _with_secrets(new_node(constraints=(read_constraint("enum", members),)) if is_limit else Node(), advertised)
+    members = []
+    for text in (text for each in enums if each.keyword == "enum" for text in each.bound):
+        with suppress(ValueError, TypeError):  # A word such as "all" spells no value of the type.
+            members += [member for member in [json.loads(text)] if kind_of(member) in kinds]
+    return _with_secrets(new_node(constraints=(read_constraint("enum", members),)) if members else Node(), advertised)
 
 
 def _with_secrets(node: Node, advertised: Node) -> Node:

@@ -85,6 +85,12 @@ class Unwrapped(NamedTuple):
         return any(is_decorator(layer) and not any(layer is each for each in ours) for layer in above)
 
     @property
+    def alters_calls_to_coerced(self) -> bool:
+        """Whether a decorator or a `partial` may give a `@coerced` other arguments than the callable was given."""
+        binds = self.coerced and self.bound.keys() - unwrap(self.coerced[-1].function).bound.keys()
+        return bool(binds) or self.has_decorator_above_coerced
+
+    @property
     def has_validate_call(self) -> bool:
         return any(map(_is_validate_call, self.layers))
 

@@ -68,6 +68,8 @@ class EachField:
         self._fields, self._rest = fields, rest
         self._names = {key: field.name for field in fields for key in field.keys if to_names and key != field.name}
         self._signature_defaults = signature_defaults
+        owners = (getattr(convert, "__self__", None) for convert in (*self._converters.values(), rest))
+        self.has_validators = any(isinstance(each, RealType) and each.has_validators for each in owners)
         self.reads_info = any(field.reads_info for field in fields)
         does_more = rest or self._names or signature_defaults
         # The keys to make floats of, if there is nothing else to do.
@@ -142,7 +144,7 @@ class WholeClass:
     """Builds an instance, so that its own validators run, and takes the fields that were sent from it."""
 
     def __init__(self, real_type: RealType, fields: Collection[Field]) -> None:
-        self._real_type = real_type
+        self._real_type, self.has_validators = real_type, real_type.has_validators
         self._names = {key: field.name for field in fields for key in field.keys if field.convert is None}
         # An instance does not keep its `InitVar`s.
         self._unkept = EachField([field for field in fields if field.convert])

@@ -107,7 +107,7 @@ class TypeSchema(ShownSchema):
         return super().generate_inner({**stub, "ref": schema["ref"]} if "ref" in schema else stub)
 
     def _apart(self, step: Any) -> Any:
-        """The step under a reference of its own, since the same class may have no schema where nothing replaces it."""
+        """Give the step a separate reference. Here a hook replaces its schema; elsewhere its class may have none."""
         if "ref" in step:
             return {**step, "ref": step["ref"] + "r"}
         if step["type"] != "definition-ref" or WRITER in step:
@@ -252,9 +252,23 @@ def _with_advertised(own: Schema, advertised: Schema, before: Schema) -> Schema:
         changed |= {each: advertised[each] for each in _COMPANIONS[key] if each in advertised}
     if type(properties := changed.get("properties")) is dict:
         known = before.get("properties", {})
+        if removed := known.keys() - properties.keys():
+            result = _with_fields_hidden(result, removed)
         changed["properties"] = {key: {} if known.get(key) == each else each for key, each in properties.items()}
     if changed:
         # Pydantic 2.8 loses a reference that stands beside `allOf`.
         reference = [{"$ref": result.pop("$ref")}] if "$ref" in result else []
         result["allOf"] = [*reference, *own.get("allOf", ()), {**changed, MARK + "is_advertised": True}]
     return result
+
+
+def _with_fields_hidden(own: Schema, removed: set[str]) -> Schema:
+    """A field that a hook takes out of the schema is the program's, as a `SkipJsonSchema` one is."""
+    aliases = (keys for _, keys in own.get(MARK + "field_keys", ()) if not removed.isdisjoint(keys))
+    hidden = removed.union(*aliases)
+    return {
+        **own,
+        "properties": {key: each for key, each in own.get("properties", {}).items() if key not in hidden},
+        "required": [key for key in own.get("required", ()) if key not in hidden],
+        MARK + "hidden_keys": (*own.get(MARK + "hidden_keys", ()), *hidden),
+    }

@@ -201,7 +201,8 @@ class MarkedSchema(TypeSchema):
         # A class's own `__init__` may read any key.
         result[MARK + "ignores_keys"] = extra == "ignore" and not self._class.get("custom_init")
         if self._class.get("custom_init"):
-            result[MARK + "has_own_init"] = True
+            # It sees each value before its type does, as a before-validator would.
+            result |= {MARK + "has_own_init": True, MARK + "validators": (id(self._class["cls"]),)}
         result[MARK + "field_keys"] = tuple(field_keys)
         result[MARK + "hidden_keys"] = tuple(key for key in hidden_keys if key not in properties)
         return result

@@ -15,7 +15,7 @@ from typing_extensions import get_type_hints
 
 from .._base.display import shorten
 from .._base.errors import SchemaError
-from .annotations import parts, typed_dict_fields
+from .annotations import metadata_of, parts, typed_dict_fields
 from .callables import is_decorator, name_of, unwrap
 
 # Frameworks fill these themselves. They are known by name, since none of the frameworks is imported.
@@ -164,8 +164,22 @@ def required_names(function: Callable[..., Any]) -> list[str]:
 
 
 def validated_names(function: Callable[..., Any]) -> set[str]:
-    """The parameters with an `AfterValidator` or its like. A model's own validators do not run on an instance."""
-    return {each.name for each in read_parameters(function) if any(hasattr(p, "func") for p in parts(each.annotation))}
+    """The parameters with a validator or a decoder in `Annotated`. A model's own do not run on an instance."""
+    written = ((each.name, part) for each in read_parameters(function) for part in parts(each.annotation))
+    return {name for name, part in written if hasattr(part, "func") or hasattr(part, "encoder")}
+
+
+def without_annotated(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A stand-in with the function's parameters, each without the `Annotated` around its type."""
+
+    def bare(each: Parameter) -> Parameter:
+        return each.replace(annotation=get_args(each.annotation)[0]) if metadata_of(each.annotation) else each
+
+    def stand_in() -> None: ...
+
+    parameters = [bare(each) for each in resolved_signature(function).parameters.values()]
+    stand_in.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return stand_in
 
 
 class Positions:

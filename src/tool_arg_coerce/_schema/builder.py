@@ -1,6 +1,6 @@
 """A JSON Schema turned into nodes."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import Any
 
 from .._base.display import shorten, show
@@ -194,17 +194,3 @@ def _names(value: Any) -> tuple[str, ...]:
 
 def _error(pointer: str, reason: str) -> SchemaError:
     return SchemaError(f"Invalid schema at {shorten(pointer, 300)}: {shorten(reason, 400)}")
-
-
-def with_keys_hidden(root: Node, hidden: Collection[str], closes: bool) -> Node:
-    """A copy of an object's schema that refuses these keys. With `closes` it refuses all undeclared ones."""
-    copy = new_node(**vars(root))
-    copy.all_of = tuple(with_keys_hidden(each, hidden, closes) for each in root.all_of)
-    if root.properties is not None:
-        copy.properties = {key: each for key, each in root.properties.items() if key not in hidden}
-        copy.required = tuple(key for key in root.required if key not in hidden)
-        if closes:
-            copy.additional = build_tree(False)
-        elif hidden:
-            copy.all_of += (build_tree({"propertyNames": {"not": {"enum": sorted(hidden)}}}),)
-    return copy

@@ -99,6 +99,16 @@ class Node:
         return self.additional if self.additional and vars(self.additional) and not self.is_closed else None
 
     @property
+    def has_second_alias(self) -> bool:
+        """Whether one of a class's fields may be sent under several keys."""
+        return any(len(keys) > 1 for keys in (self.field_keys or {}).values())
+
+    @property
+    def has_lax_options(self) -> bool:
+        """Whether a `Coerce` gives it any option but `strict=True`."""
+        return any(each != {"strict": True} for each in self.options)
+
+    @property
     def only_refers(self) -> bool:
         """Whether the node only points to the schemas in `all_of`, as a bare `$ref` does."""
         return vars(self).keys() <= {"all_of", "default", "make_default", "shared", "holds_secret"}

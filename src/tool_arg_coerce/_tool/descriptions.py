@@ -26,9 +26,11 @@ from .._options import (
     strictness,
 )
 from .._python.callables import name_of, pydantic_class, unwrap
-from .._schema.builder import build_tree, with_keys_hidden
-from .._schema.comparison import repeats
-from .._schema.nodes import Node, descendants, new_node
+from .._python.parameters import without_annotated
+from .._schema.builder import build_tree
+from .._schema.comparison import Comparison
+from .._schema.edits import with_any_key, with_keys_hidden, with_secrets
+from .._schema.nodes import Node, descendants
 from .._schema.targets import Hints, Purpose
 
 # A key of a call. None stands for any that is not declared.
@@ -43,6 +45,7 @@ class Host(NamedTuple):
     builds: bool = True  # it builds the function's real types, and fills its defaults
     drops_undeclared: bool = False  # its schema allows undeclared keys, which it then discards in silence
     requires_every_key: bool = False  # its schema does, although it fills the defaults of absent ones
+    simplifies: bool = False  # its schema leaves out null, and all that is written in `Annotated`
     annotations: Mapping[str, Any] | None = None
 
 
@@ -82,11 +85,9 @@ class Description:
         pipeline = compile_cached(self.target, options, self._purpose, is_hosted).pipeline
         root = edit(pipeline.blueprint.root) if edit else pipeline.blueprint.root
         if self.keys_with(lambda node: node.secret, secrets) != secrets:
-            named = {key: new_node(secret=True, holds_secret=True) for key in self.keys if key in secrets}
             # A secret under a key that is not declared here can be kept only by keeping all of the call secret.
-            is_whole = not self.is_closed and any(map(self.nodes_of, secrets - named.keys()))
-            marks = new_node(holds_secret=True, secret=is_whole, properties=named or None)
-            root = new_node(all_of=(root, marks), holds_secret=True)
+            is_all_secret = not self.is_closed and any(map(self.nodes_of, secrets.difference(self.keys)))
+            root = with_secrets(root, [key for key in self.keys if key in secrets], is_all_secret)
         if root is pipeline.blueprint.root and hints == pipeline.blueprint.hints:
             return pipeline
         return Pipeline(pipeline.blueprint._replace(root=root, hints=hints), options, self._purpose, is_hosted)
@@ -109,7 +110,8 @@ class Descriptions:
         else:
             self.schema = self.signature if self.signature and schema is None else Description(schema)
             # A pydantic class has validators and settings that its signature does not show.
-            self.types = Description(model) if (model := pydantic_class(function)) else self.signature
+            model = pydantic_class(function)
+            self.types = self.signature if model is None else self.schema if model is schema else Description(model)
         self.all = [each for each in dict.fromkeys((self.schema, self.types, self.signature)) if each]
         self._keys: list[Key] = [*dict.fromkeys(key for each in self.all for key in each.keys), None]
         self._checker: Pipeline | None = None
@@ -144,13 +146,13 @@ class Descriptions:
             options = merge_options(options, {"defaults": False, "rules": {"defaults": False}})
         secrets = self._under_every_name(self._keys_with(lambda node: node.secret))
         shared = secrets, schema.blueprint.hints, bool(host)
-        if types and (schema is self.signature or (host and self._schema_repeats(types, host))):
+        if types and (schema in (self.signature, types) or (host and self._schema_repeats(types, host))):
             self._find_shown_keys(types)
             return types.compile(self._with_strict_keys(options, types), *shared, self._as_advertised(types))
+        options = self._with_strict_keys(options, schema)
         if types:
             self._checker = types.compile(checking_options(options), *shared, self._with_any_keyword)
-        options = self._with_aliases_barred(self._with_strict_keys(options, schema))
-        return schema.compile(options, secrets, schema.blueprint.hints, False, None)
+        return schema.compile(self._with_aliases_barred(options), secrets, schema.blueprint.hints, False, None)
 
     def review(self, verdict: Verdict, converter: Pipeline, called: str | None) -> Verdict:
         """The converter's verdict, once the other description has had its say."""
@@ -189,8 +191,9 @@ class Descriptions:
     def _schema_repeats(self, types: Description, host: Host) -> bool:
         """Whether a framework's schema demands nothing that the types would not advertise themselves."""
         names = {key: types.location.names_of(key) for key in self.schema.keys if types.knows(key)}
-        own = build_tree(types.blueprint.schema()), types.blueprint.root  # Strands ignores `WithJsonSchema`.
-        return repeats(self.schema.blueprint.root, own, names, host.requires_every_key)
+        own = Description(without_annotated(self.function)) if host.simplifies else types
+        comparison = Comparison(ignores_keys=host.requires_every_key, ignores_null=host.simplifies)
+        return comparison.repeats(self.schema.blueprint.root, build_tree(own.blueprint.schema()), names)
 
     def _as_advertised(self, types: Description) -> Callable[[Node], Node] | None:
         """What makes the types refuse the keys that the schema leaves out, such as those of a `partial`."""
@@ -203,11 +206,7 @@ class Descriptions:
 
     def _with_any_keyword(self, root: Node) -> Node:
         """If the function takes `**kwargs`, accept every key here. The schema has already refused unknown ones."""
-        if not self.signature or self.signature.is_closed:
-            return root
-        any_value = new_node(all_of=(Node(),))
-        keys = new_node(properties=dict.fromkeys(self.schema.keys, any_value), additional=any_value)
-        return new_node(all_of=(root, keys), holds_secret=root.holds_secret)
+        return with_any_key(root, self.schema.keys) if self.signature and not self.signature.is_closed else root
 
     def _with_strict_keys(self, options: Layer, converter: Description) -> Layer:
         """A parameter is strict as a whole if the converter would miss that a part of it is strict."""
@@ -230,7 +229,7 @@ class Descriptions:
         found: dict[Key, str] = {}
         for key in self._keys_with(lambda node: node.validators, but=self.schema):
             found[key] = "a before, wrap or plain validator. Leave out schema=, and use Field or WithJsonSchema"
-        for key in self._keys_with(_has_options, but=self.schema):
+        for key in self._keys_with(lambda node: node.has_lax_options, but=self.schema):
             found[key] = "options in Coerce(...). Give them in the option fields"
         for path in (path for path, _ in field_options(options) if not self.schema.location.has(path)):
             found[str(path[0])] = f"options for {path_key(path, fold=True)}. Name that field as the schema does"
@@ -242,7 +241,7 @@ class Descriptions:
 
     def _with_aliases_barred(self, options: Layer) -> Layer:
         """A field's second alias would get round the schema's limits. So there, only the schema's keys are taken."""
-        keys = self._keys_with(_has_second_alias, but=self.schema)
+        keys = self._keys_with(lambda node: node.has_second_alias, but=self.schema)
         fields = {path_key((key,)): {"extra": "forbid"} for key in self.schema.keys if key in keys}
         barred = {"extra": "forbid"} if None in keys else {"fields": fields} if fields else {}
         return merge_options(options, barred) if barred and options.get("extra") != "drop" else options
@@ -288,11 +287,3 @@ class Descriptions:
 
 def _has_aliases(description: Description) -> bool:
     return any(keys != (name,) for name, keys in description.blueprint.aliases.items())
-
-
-def _has_second_alias(node: Node) -> bool:
-    return any(len(keys) > 1 for keys in (node.field_keys or {}).values())
-
-
-def _has_options(node: Node) -> bool:
-    return any(each != {"strict": True} for each in node.options)

@@ -13,13 +13,14 @@ from .._python.callables import Marker, Unwrapped
 from .._python.parameters import validated_names
 from .._python.states import copy_built, has_model, state_of
 from .._python.trials import copy_containers, on_trial
+from .descriptions import Descriptions
 from .tool import Tool
 
 
 class Handed(NamedTuple):
-    """One checked argument, as it was passed on. If it arrives in that `state`, the function gets `built`."""
+    """One checked argument. If nothing has changed it on its way, the function gets `built`."""
 
-    state: object
+    states: tuple[object, ...]  # in which it counts as unchanged
     built: Any
     is_built: bool  # its validators have run on what was passed on
 
@@ -37,15 +38,18 @@ class HandOff:
         self._claims: dict[Marker, list[Any]] | None = None
 
     @property
-    def unwrapped(self) -> Unwrapped:
+    def _described(self) -> Descriptions:
         assert self.tool.descriptions
-        return self.tool.descriptions.unwrapped
+        return self.tool.descriptions
+
+    @property
+    def unwrapped(self) -> Unwrapped:
+        return self._described.unwrapped
 
     @property
     def was_built(self) -> bool:
         """Whether the model's values have passed their validators, so that `@coerced` cannot refuse those."""
-        host = self.tool.descriptions and self.tool.descriptions.host
-        return self.is_built or bool(host and host.builds)
+        return self.is_built or bool(self._described.host and self._described.host.builds)
 
     @property
     def is_refused(self) -> bool:
@@ -54,36 +58,43 @@ class HandOff:
     def refuse(self, problems: Sequence[Problem]) -> None:
         self.verdict = Verdict(self.verdict.value, self.verdict.raw_records, problems)
 
-    def watch(self, built: dict[str, Any]) -> None:
+    def watch(self, built: dict[str, Any], may_stay_unbuilt: bool = False) -> None:
         """Note the built arguments, so that `@coerced` can tell which ones other code has changed or added since."""
         self.is_built = True
         if self.unwrapped.coerced:
-            self.handed = {name: Handed(state_of(each), each, is_built=True) for name, each in built.items()}
+            forms = (built, built | self._unbuilt()) if may_stay_unbuilt else (built,)
+            self.handed = {
+                name: Handed(tuple(state_of(form[name]) for form in forms), each, True) for name, each in built.items()
+            }
 
     def arguments_for(self, built: dict[str, Any]) -> dict[str, Any]:
         """What to pass to the function, given the built arguments.
 
         A decorator above `@coerced` may change an argument, or lose the hand-off in another thread. The argument is
-        then built again. So one that this would change, such as dollars made cents, is passed on unbuilt.
+        then validated again. One that this would change, as dollars become cents, is therefore passed on unbuilt.
         """
         if not self.unwrapped.has_decorator_above_coerced:
             self.watch(built)
             return built
-        assert self.tool.descriptions
-        signature = self.tool.descriptions.signature
-        names = {key: name for name, keys in signature.blueprint.aliases.items() for key in keys} if signature else {}
-        unbuilt = {names.get(key, key): copy_containers(each) for key, each in self.verdict.unbuilt.items()}
+        unbuilt = self._unbuilt()
         wrapper = self.unwrapped.coerced[0].wrapper
         changing = validated_names(wrapper)
         others = {name: each for name, each in built.items() if name not in changing}
         unstable = changed_by_building(Tool(wrapper, purpose="call"), others)
         # A framework may build a model of its dict, which would then look like a changed value.
-        kept = {name for name in unstable if self.tool.descriptions.host and has_model(others.get(name))}
+        kept = {name for name in unstable if self._described.host and has_model(others.get(name))}
         changing |= unstable - kept
         passed = {name: unbuilt.get(name, ABSENT) if name in changing else each for name, each in built.items()}
         self.is_built = True
-        self.handed = {name: Handed(state_of(passed[name]), each, name in kept) for name, each in built.items()}
+        self.handed = {name: Handed((state_of(passed[name]),), each, name in kept) for name, each in built.items()}
         return {name: each for name, each in passed.items() if each is not ABSENT}
+
+    def _unbuilt(self) -> dict[str, Any]:
+        """A copy of the checked arguments, by their names in Python."""
+        names = {
+            key: name for each in self._described.all for name, keys in each.blueprint.aliases.items() for key in keys
+        }
+        return {names.get(key, key): copy_containers(each) for key, each in self.verdict.unbuilt.items()}
 
     @contextmanager
     def open(self) -> Iterator[None]:

@@ -117,7 +117,7 @@ class HostedCall(HandOff):
         checked = Verdict(sent, problems=[problem]) if problem else verdict or hosting.check(sent)
         unwrapped = hosting.descriptions.unwrapped
         # Behind a decorator, the early checks hand on what `@coerced` can build, as they do with no adapter.
-        wrapper_builds = unwrapped.has_decorator_above_coerced and unwrapped.coerced[0].is_published
+        wrapper_builds = unwrapped.alters_calls_to_coerced and unwrapped.coerced[0].is_published
         super().__init__(hosting.tool, checked, is_built=hosting.host.builds and not wrapper_builds)
         self.hosting, self.sent = hosting, sent
         self._reports = reports and verdict is None
@@ -184,9 +184,13 @@ class HostedCall(HandOff):
     def open(self) -> Iterator[None]:
         if not self._expects_check:
             self.report()
-        if self.is_built and self.handed is None and self.unwrapped.has_decorator_above_coerced:
+        if self.is_built and self.handed is None and (markers := self.unwrapped.coerced):
+            # A framework that has not read the signature validates by other types, as with LangChain's `args_schema`.
+            has_other_types = not markers[0].is_published and markers[0].framework is not False
+            is_altered = self.unwrapped.alters_calls_to_coerced
             with suppress(CoercionError):  # The framework will refuse it too.
-                self.watch(self.tool.build(self.verdict))
+                if has_other_types or is_altered:
+                    self.watch(self.tool.build(self.verdict), may_stay_unbuilt=not is_altered)
         try:
             with super().open():
                 yield

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 from .._base.display import nearest, show
 from .._base.limits import TooDeep
 from .._base.log import logger
-from .._base.spelling import has_at_most_a_typo, near_misses, nearly_names_tool
+from .._base.spelling import names_tool_instead, near_misses, nearly_names_tool
 from .._base.values import ABSENT
 from .._engine.cache import MAX_ENTRIES, snapshot
 from .._options import OptionName, Options, check_names, check_options, option_names, strictness, unknown_name
@@ -184,7 +184,7 @@ class ToolSet:
             elif descriptions and (close := _fields_like(each.text, descriptions, written)):
                 is_misplaced = each.option != "fields" and len(each.paths[-1]) == 1 and "." in close
                 misses[each] = f"{each.unknown}; did you mean {show(close)}{', in the option fields' * is_misplaced}?"
-            elif each.option == "strict" and _names_tool(str(each.paths[0][0]), tool):
+            elif each.option == "strict" and names_tool_instead(str(each.paths[0][0]), tool):
                 misses[each] = f"{each.unknown}; for the tool {show(tool)}, give strict in its own options."
         return misses
 
@@ -204,11 +204,6 @@ class ToolSet:
                     logger.warning("%s; no tool has it so far", each.unknown)
                 else:
                     logger.warning("In the option tools: %s", unknown_name("tool", each.text, tools))
-
-
-def _names_tool(written: str, tool: str) -> bool:
-    """Whether a parameter's name is rather a tool's, alone or as in `wipe.confirm`."""
-    return has_at_most_a_typo(written, tool) or has_at_most_a_typo(written.rpartition(".")[0], tool)
 
 
 def _fields_like(text: str, descriptions: Descriptions, written: Collection[str]) -> str | None:

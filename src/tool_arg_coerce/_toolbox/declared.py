@@ -21,7 +21,7 @@ from .._providers.constrained import Constrained
 from .._providers.schemas import rewritten, standard, uncluttered
 from .._providers.wire import Json, as_list, decoded, field
 from .._python.callables import name_of, pydantic_class
-from .._python.parameters import VARIADIC, Positions, read_parameters, required_names, signature_of
+from .._python.parameters import VARIADIC, Positions, read_parameters, required_names, signature_of, validated_names
 from .._schema.targets import as_data, read_definition
 from .._tool.descriptions import Descriptions
 from .._tool.tool import Tool
@@ -261,13 +261,19 @@ def _require_fit(described: Descriptions) -> None:
     if signature is None or signature is schema:
         return
     aliases, hidden = signature.blueprint.aliases, signature.blueprint.hidden.union(described.unwrapped.bound)
+    types = described.types or signature
+    if schema is not types and getattr(schema.blueprint.build, "has_validators", False):
+        # The types get what the schema has built. A model among the parameters is then an instance, and is left alone.
+        is_class = types is not signature
+        if getattr(types.blueprint.build, "has_validators", False) if is_class else validated_names(described.function):
+            raise SchemaError(f"Both {name} and its schema have validators, which could apply twice; keep them in one")
     for needed in required_names(described.function):
         if needed in aliases and not any(map(schema.knows, aliases[needed])):
             raise SchemaError(f"The parameter {needed!r} of {name} is not in its schema; give it a default")
     for key in schema.keys:
         if key in hidden or (signature.is_closed and not signature.knows(key)):
             raise SchemaError(f"The schema of {name} has the key {show(key)}, which the function cannot take")
-        shown, taken = schema.plan.kinds_of(key), (described.types or signature).plan.kinds_of(key)
+        shown, taken = schema.plan.kinds_of(key), types.plan.kinds_of(key)
         # A model that is the schema may build a value of any other kind.
         if shown and taken and shown.isdisjoint(taken) and not schema.blueprint.build:
             raise SchemaError(f"No value of {show(key)} fits both the schema and the type in {name}; make them agree")

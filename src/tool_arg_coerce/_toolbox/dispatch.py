@@ -119,7 +119,7 @@ class Dispatch:
     def _handing_off(self, declared: Declaration, has_context: bool) -> Iterator[Any]:
         """Keeps a `@coerced` tool from checking the call again, and gives the arguments to call it with."""
         hand_off = HandOff(declared.tool, self.verdict)
-        may_change = has_context or hand_off.unwrapped.has_decorator_above_coerced
+        may_change = has_context or hand_off.unwrapped.alters_calls_to_coerced
         arguments = hand_off.arguments_for(self.built) if may_change else self.built
         with hand_off.open():
             yield arguments

@@ -84,7 +84,7 @@ class CoercionCapability(AbstractCapability[Any]):
         handler: WrapToolExecuteHandler,
     ) -> Any:
         checked = HostedCall(self._tool(ctx, tool_def), args, Verdict(args))
-        if checked.is_built:
+        if checked.is_built and isinstance(args, dict):  # Early releases pass a sole model as it is.
             checked.watch(args)  # Another capability may yet change them.
         return await checked.arun(handler, _refuse)
 

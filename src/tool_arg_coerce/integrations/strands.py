@@ -119,7 +119,7 @@ class CoercionHooks(HookProvider):
     def _hosted(self, tool: AgentTool) -> Hosting:
         function = read_private(tool, "__wrapped__") if isinstance(tool, DecoratedFunctionTool) else None
         is_typed, hints = function is not None, hints_in(tool.tool_spec.get("annotations"))
-        host = Host((function,), builds=is_typed, drops_undeclared=is_typed, annotations=hints)
+        host = Host((function,), builds=is_typed, drops_undeclared=is_typed, simplifies=True, annotations=hints)
         return self._tools.hosted(tool.tool_name, tool.tool_spec["inputSchema"].get("json"), function, host)
 
 
