@@ -336,6 +336,16 @@ def test_a_field_that_a_hook_takes_out_of_the_schema_cannot_be_sent(extra):
     assert problems(coerce_args, {"order": {"count": 1, "paid": True}}, fn=place) == [("order.paid", "unknown_key")]
 
 
+def test_nor_can_one_that_an_advertised_object_leaves_out():
+    class User(BaseModel):
+        age: int = 1
+        admin: bool = False
+
+    target = {"user": Annotated[User, WithJsonSchema({"type": "object", "properties": {"age": {"type": "integer"}}})]}
+    assert coerce_args({"user": {"age": "2"}}, target) == {"user": User(age=2)}
+    assert [key for key, _ in problems(coerce_args, {"user": {"admin": True}}, target)] == ["user.admin"]
+
+
 @pytest.mark.parametrize("schema", [{"enum": [1.0, 2.0]}, {"type": "string", "enum": ["1", "2", "all"]}])
 def test_an_advertised_enum_limits_an_integer_however_it_is_spelt(schema):
     target = {"n": Annotated[int, WithJsonSchema(schema)]}

@@ -96,6 +96,10 @@ class _Limits:
             for alias in filter(is_taken, aliases.get(key, (key,))):  # An alias must not be a way round a limit.
                 limits = self._of_part(child, [each for node in own for each in node.for_key(alias)])
                 properties[alias] = limits or properties.get(alias) or Node()
+        # An optional field that a whole object's schema leaves out is the program's, unless a validator may fill it.
+        if advertised.kinds and advertised.properties and not any(node.validators for node in own):
+            taken = {*properties, *(key for node in own for key in node.required)}
+            properties |= {key: new_node(kinds=frozenset()) for key, keys in aliases.items() if taken.isdisjoint(keys)}
         rest = [node.additional for node in own if node.additional]
         keeps_keys = advertised.additional or any(map(vars, properties.values()))
         return {

@@ -45,7 +45,7 @@ class Host(NamedTuple):
     builds: bool = True  # it builds the function's real types, and fills its defaults
     drops_undeclared: bool = False  # its schema allows undeclared keys, which it then discards in silence
     requires_every_key: bool = False  # its schema does, although it fills the defaults of absent ones
-    simplifies: bool = False  # its schema leaves out null, and all that is written in `Annotated`
+    simplifies: bool = False  # its schema may leave out null, and all that is written in `Annotated`
     annotations: Mapping[str, Any] | None = None
 
 
@@ -191,9 +191,9 @@ class Descriptions:
     def _schema_repeats(self, types: Description, host: Host) -> bool:
         """Whether a framework's schema demands nothing that the types would not advertise themselves."""
         names = {key: types.location.names_of(key) for key in self.schema.keys if types.knows(key)}
-        own = Description(without_annotated(self.function)) if host.simplifies else types
-        comparison = Comparison(ignores_keys=host.requires_every_key, ignores_null=host.simplifies)
-        return comparison.repeats(self.schema.blueprint.root, build_tree(own.blueprint.schema()), names)
+        owns = [types, Description.if_usable(without_annotated(self.function), "call")] if host.simplifies else [types]
+        repeats, shown = Comparison(host.requires_every_key, host.simplifies).repeats, self.schema.blueprint.root
+        return any(repeats(shown, build_tree(own.blueprint.schema()), names) for own in owns if own)
 
     def _as_advertised(self, types: Description) -> Callable[[Node], Node] | None:
         """What makes the types refuse the keys that the schema leaves out, such as those of a `partial`."""

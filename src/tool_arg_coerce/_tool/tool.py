@@ -47,7 +47,6 @@ class Tool:
         is_hosted: bool = False,
     ) -> None:
         self.descriptions = descriptions
-        self.options: Layer
         if descriptions:
             check_options(options)
             descriptions.check_names(options)
@@ -61,8 +60,8 @@ class Tool:
             if not plan.has_checked_names:
                 plan.top.check(given)  # Raises if an option names a field that the target lacks.
                 plan.has_checked_names = given is options
-        self._pipeline, self.options = pipeline, options
-        self.top = self._shown.top
+        self._pipeline, self.top = pipeline, self._shown.top
+        self.options: Layer = options
         self.name: str | None = options.get("name") or name or self._shown.blueprint.name
         self._called = name or self.name
         self.reporter = Reporter(options)

@@ -107,7 +107,7 @@ class CoercionPlugin(BasePlugin):
             return schema
         is_typed = function is not None
         hints = hints_in(getattr(getattr(tool, "raw_mcp_tool", None), "annotations", None))
-        host = Host((function,), builds=is_typed, drops_undeclared=is_typed, annotations=hints)
+        host = Host((function,), builds=is_typed, drops_undeclared=is_typed, simplifies=True, annotations=hints)
         return self._tools.hosted(tool.name, schema, function, host)
 
 
