@@ -9,7 +9,7 @@ from functools import partial
 from types import MappingProxyType
 from typing import Any
 
-from pydantic import PydanticInvalidForJsonSchema
+from pydantic import BaseModel, PydanticInvalidForJsonSchema
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import PydanticOmit, core_schema
 
@@ -25,6 +25,7 @@ MARK = "x-tool-arg-coerce-"
 CLASSES = ("model", "dataclass", "typed-dict")
 # A key of ours in a core schema. Its value is a function that writes the JSON Schema, in place of pydantic's method.
 WRITER = MARK + "writer"
+_NO_HOOK = vars(BaseModel)["__get_pydantic_json_schema__"].__func__  # what a model inherits, which changes nothing
 _PROSE = frozenset({"title", "description", "examples", "deprecated"})
 # Each applies to what its companions do not cover, so it cannot be copied without them.
 _COMPANIONS = {"additionalProperties": ("properties", "patternProperties"), "items": ("prefixItems",)}
@@ -100,7 +101,7 @@ class TypeSchema(ShownSchema):
     def generate_inner(self, schema: Any) -> Schema:
         if self._is_replaced:
             schema = self._apart(schema)
-        if WRITER in schema or not (schema.get("metadata") or "json_schema_input_schema" in schema or "cls" in schema):
+        if WRITER in schema or not _may_have_hooks(schema):
             return super().generate_inner(schema)
         # Pydantic files the result under the step's reference, and does not ask for it twice.
         stub: Any = {"type": "any", WRITER: partial(self._own_and_advertised, schema)}
@@ -207,6 +208,15 @@ class TypeSchema(ShownSchema):
             return generate(field)
         except PydanticInvalidForJsonSchema:
             return {}
+
+
+def _may_have_hooks(step: Core) -> bool:
+    """False only where nothing can advertise another schema. Most steps are so, and are then quicker to write."""
+    if "json_schema_input_schema" in step or (step["type"] in CLASSES and _config_of(step).get("json_schema_extra")):
+        return True
+    entries = (step.get("metadata") or {}).values()
+    hooks = (hook for each in entries for hook in (each if type(each) is list else [each]))
+    return any(getattr(hook, "__func__", None) is not _NO_HOOK for hook in hooks)
 
 
 def _config_of(step: Core) -> Core:

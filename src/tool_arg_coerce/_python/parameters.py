@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from inspect import Parameter
 from types import CodeType, FrameType, ModuleType, SimpleNamespace
-from typing import Annotated, Any, NamedTuple, get_args, get_origin
+from typing import Annotated, Any, ForwardRef, NamedTuple, get_args, get_origin
 
 import typing_extensions
 from typing_extensions import get_type_hints
@@ -131,9 +131,12 @@ def _shown_signature(function: Callable[..., Any]) -> inspect.Signature:
 
 def read_parameters(function: Callable[..., Any]) -> list[Declared]:
     """Raises SchemaError, naming the parameter, for an annotation that cannot be resolved."""
-    namespaces, bound = _namespaces(function), unwrap(function).bound
+    parameters, bound = signature_of(function).parameters.values(), unwrap(function).bound
+    written = (part for each in parameters for part in parts(each.annotation))
+    is_postponed = any(isinstance(part, str | ForwardRef | list) for part in written)  # A `Callable` has a list.
+    namespaces = _namespaces(function) if is_postponed else ({}, {})
     declared = [Declared(name, hidden=True, bound=True) for name in bound]
-    for index, parameter in enumerate(signature_of(function).parameters.values()):
+    for index, parameter in enumerate(parameters):
         name, default, kind = parameter.name, parameter.default, parameter.kind
         if name in bound:
             continue

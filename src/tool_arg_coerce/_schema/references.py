@@ -65,7 +65,7 @@ class References:
     def _index(self, place: Located) -> list[Located]:
         schema = place.schema
         if isinstance(schema, list):
-            return [place.child(each, index) for index, each in enumerate(schema)]
+            return [place.child(each, index) for index, each in enumerate(schema) if isinstance(each, dict | list)]
         if not isinstance(schema, dict):
             return []
         inner = place.entered()
