@@ -254,6 +254,16 @@ def tool_N(order: Order_N, urgent: bool = False):
 
 sent = {"order": {"lines": [{"sku": "a", "qty_N": "20"}]}, "urgent": "true"}
 """
+WIDE_TOOL = "".join(
+    [
+        *(
+            f"class Part{part}_N(BaseModel):\n" + "".join(f"    f{n}: int = 0\n" for n in range(10))
+            for part in range(5)
+        ),
+        f"def tool_N({', '.join(f'p{part}: Part{part}_N' for part in range(5))}):\n    return p0.f0\n",
+        'sent = {"p0": {"f0": "20"}, "p1": {}, "p2": {}, "p3": {}, "p4": {}}',
+    ]
+)
 
 
 def print_declaring():
@@ -270,7 +280,8 @@ def print_declaring():
     numbers, rounds = itertools.count(), 100
     print("| Declaring and a first converted call, as a multiple | validate_call | @coerced | Toolbox |")
     print("|---|---|---|---|")
-    for label, source in [("Three flat arguments", FLAT_TOOL), ("A nested model", NESTED_TOOL)]:
+    sources = {"Three flat arguments": FLAT_TOOL, "A nested model": NESTED_TOOL, "Five models of ten fields": WIDE_TOOL}
+    for label, source in sources.items():
         assert all(way(*fresh_tool(source, next(numbers))) == 20 for way in ways.values())
         # Defining the functions and their models is not timed. `best_times` takes three more to warm up.
         tools = [fresh_tool(source, next(numbers)) for _ in range((rounds + 3) * len(ways))]
