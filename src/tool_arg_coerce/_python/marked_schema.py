@@ -42,7 +42,7 @@ _FORM_OF_FORMAT = {
 }
 # Each of these marks is copied to the node's attribute of the same name.
 _PLAIN_MARKS = (
-    *("strict", "real", "validators", "is_stripped", "class_id", "make_default"),
+    *("strict", "real", "validators", "class_id", "make_default"),
     *("shows_all_keys", "ignores_keys", "loses_keys", "hidden_keys", "has_own_init", "is_advertised"),
 )
 _KEY_FORMS = {"int": "integer_key", "float": "number_key", "decimal": "number_key", "bool": "boolean_key"}
@@ -63,6 +63,7 @@ class MarkedSchema(TypeSchema):
         return {**result, "$defs": used} if used else result
 
     def get_defs_ref(self, core_mode_ref: Any) -> Any:
+        """Nobody sees a definition's name, so a number will do."""
         return str(len(self.core_to_defs_refs))
 
     def encode_default(self, dft: Any) -> Any:
@@ -98,7 +99,7 @@ class MarkedSchema(TypeSchema):
         """Constraints on stripped text, and patterns with flags, are left to pydantic: JSON Schema has neither."""
         result = super().str_schema(schema)
         if schema.get("strip_whitespace") or self._class.get("config", {}).get("str_strip_whitespace"):
-            return {"type": "string", MARK + "is_stripped": True}
+            return {"type": "string"}
         if getattr(schema.get("pattern"), "flags", 0) & ~re.UNICODE:
             result.pop("pattern", None)
         return result

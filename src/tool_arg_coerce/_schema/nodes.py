@@ -67,7 +67,6 @@ class Node:
     # The ids of a user's before, wrap and plain validators, outermost first. They may take more than the schema shows.
     validators: tuple[int, ...] = ()
     is_advertised: bool = False  # a hook such as `WithJsonSchema` wrote it, and only its limits are to be kept
-    is_stripped: bool = False  # pydantic strips the text, and only then applies the constraints that it advertises
     field_keys: dict[str, tuple[str, ...]] | None = None  # of a class: each field's name, and the keys it is read from
     hidden_keys: tuple[
         str, ...
