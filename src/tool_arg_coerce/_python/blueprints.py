@@ -154,6 +154,7 @@ class _Parameters:
             {field.keys[0]: field.make_default for field in fields if field.make_default},
             {field.name: field.keys for field in fields},
             hidden,
+            frozenset(name for name, each in self._declared.items() if _has_validator(each)),
             passes_keys_on=purpose == "arguments",
         )
 
@@ -274,6 +275,11 @@ def _bare_schema(declared: Declared) -> Schema | None:
     if isinstance(declared.default, FieldInfo) or declared.kind is Parameter.VAR_POSITIONAL:
         return None
     return next((schema for bare, schema in _BARE_TYPES.items() if declared.annotation is bare), None)
+
+
+def _has_validator(declared: Declared) -> bool:
+    """A model's own validators do not count, since pydantic does not run them on an instance."""
+    return any(hasattr(part, "func") or hasattr(part, "encoder") for part in parts(declared.annotation))
 
 
 def _has_plain_default(declared: Declared) -> bool:

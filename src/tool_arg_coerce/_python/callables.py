@@ -6,8 +6,9 @@ import itertools
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
+from .._base.lazy import lazy
 from .._options import Options
 
 _MARKERS = "__tool_arg_coerce__"
@@ -58,7 +59,8 @@ def mark_declared(function: Any, strict: bool | Collection[str], is_decorated: b
             mark(holder, Marker(declared_strict=strict, is_decorated_tool=is_decorated))
 
 
-class Unwrapped(NamedTuple):
+@dataclass(eq=False)
+class Unwrapped:
     layers: list[Any]  # the callable, then all that it leads to
     markers: list[Marker]  # outermost first
 
@@ -77,14 +79,14 @@ class Unwrapped(NamedTuple):
         is_strict = any(map(_is_strict_class, self.layers[1:])) or self.validate_call_is_strict
         return {**options, "strict": True} if is_strict else options
 
-    @property
+    @lazy
     def has_decorator_above_coerced(self) -> bool:
         """Whether a call passes somebody else's decorator on its way to a `@coerced`."""
         ours = [each.wrapper for each in self.coerced]
         above = itertools.takewhile(lambda layer: layer is not ours[-1], self.layers) if ours else ()
         return any(is_decorator(layer) and not any(layer is each for each in ours) for layer in above)
 
-    @property
+    @lazy
     def alters_calls_to_coerced(self) -> bool:
         """Whether a decorator or a `partial` may give a `@coerced` other arguments than the callable was given."""
         binds = self.coerced and self.bound.keys() - unwrap(self.coerced[-1].function).bound.keys()

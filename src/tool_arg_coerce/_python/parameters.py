@@ -166,12 +166,6 @@ def required_names(function: Callable[..., Any]) -> list[str]:
     return [each.name for each in parameters if each.default is Parameter.empty and each.kind not in VARIADIC]
 
 
-def validated_names(function: Callable[..., Any]) -> set[str]:
-    """The parameters with a validator or a decoder in `Annotated`. A model's own do not run on an instance."""
-    written = ((each.name, part) for each in read_parameters(function) for part in parts(each.annotation))
-    return {name for name, part in written if hasattr(part, "func") or hasattr(part, "encoder")}
-
-
 def without_annotated(function: Callable[..., Any]) -> Callable[..., Any]:
     """A stand-in with the function's parameters, each without the `Annotated` around its type."""
 

@@ -63,6 +63,7 @@ class Blueprint(NamedTuple):
     defaults: Mapping[str, Callable[[], Any]] | None = None  # a Python target's own; None to use the schema's
     aliases: Mapping[str, tuple[str, ...]] = MappingProxyType({})  # every key that a field may be sent as
     hidden: frozenset[str] = frozenset()  # parameters that a model cannot send
+    validated: frozenset[str] = frozenset()  # parameters with a validator or a decoder in `Annotated`
     hints: Hints = Hints()
     passes_keys_on: bool = False  # the caller has been promised every undeclared key at the top
 

@@ -32,10 +32,10 @@ from .._schema.comparison import Comparison
 from .._schema.edits import with_any_key, with_keys_hidden, with_secrets
 from .._schema.nodes import Node, descendants
 from .._schema.targets import Hints, Purpose
+from .tool import Layer
 
 # A key of a call. None stands for any that is not declared.
 Key = str | None
-Layer = Mapping[str, Any]
 
 
 class Host(NamedTuple):
@@ -144,7 +144,7 @@ class Descriptions:
         if host and host.builds and not isinstance(options.get("defaults"), Mapping):
             # The host fills the function's defaults: they need not be JSON, and must not go through its validators.
             options = merge_options(options, {"defaults": False, "rules": {"defaults": False}})
-        secrets = self._under_every_name(self._keys_with(lambda node: node.secret))
+        secrets = self.under_every_name(self._keys_with(lambda node: node.secret))
         shared = secrets, schema.blueprint.hints, bool(host)
         if types and (schema in (self.signature, types) or (host and self._schema_repeats(types, host))):
             self._find_shown_keys(types)
@@ -218,7 +218,7 @@ class Descriptions:
         if options.get("strict") is True or not (missed or strictness(options)):
             return options
         may_be_renamed = bool(missed or strictness(self.unwrapped.options))
-        keys = self._under_every_name({*missed, *strict_names(options)}, may_be_renamed)
+        keys = self.under_every_name({*missed, *strict_names(options)}, may_be_renamed)
         return {**options, "strict": None in keys or frozenset(keys)}
 
     def _beyond_the_schema(self, options: Layer) -> set[Key]:
@@ -234,7 +234,7 @@ class Descriptions:
         for path in (path for path, _ in field_options(options) if not self.schema.location.has(path)):
             found[str(path[0])] = f"options for {path_key(path, fold=True)}. Name that field as the schema does"
         for key, what in () if self.host else found.items():
-            if key is None or any(map(self.schema.knows, self._under_every_name({key}))):
+            if key is None or any(map(self.schema.knows, self.under_every_name({key}))):
                 place = f"{show(key) if key else 'a keyword'} of {name_of(self.function)}"
                 raise SchemaError(f"A schema cannot convert for {place}, which has {what}")
         return set(found) if self.host else set()
@@ -257,7 +257,7 @@ class Descriptions:
         others = (each for each in self.all if not (but and each.target is but.target))
         return set[Key]().union(*(each.keys_with(test, self._keys) for each in others))
 
-    def _under_every_name(self, keys: set[Key], may_be_renamed: bool = True) -> set[Key]:
+    def under_every_name(self, keys: set[Key], may_be_renamed: bool = True) -> set[Key]:
         """The keys and their aliases. A key that a framework has renamed may be any of them, so it is included too."""
         groups = ({name, *aliases} for each in self.all for name, aliases in each.blueprint.aliases.items())
         found = keys.union(*(group for group in groups if not group.isdisjoint(keys)))

@@ -10,10 +10,9 @@ from .._base.errors import CoercionError
 from .._base.records import Problem, Verdict
 from .._base.values import ABSENT
 from .._python.callables import Marker, Unwrapped
-from .._python.parameters import validated_names
 from .._python.states import copy_built, has_model, state_of
 from .._python.trials import copy_containers, on_trial
-from .descriptions import Descriptions
+from .descriptions import Description, Descriptions
 from .tool import Tool
 
 
@@ -78,7 +77,7 @@ class HandOff:
             return built
         unbuilt = self._unbuilt()
         wrapper = self.unwrapped.coerced[0].wrapper
-        changing = validated_names(wrapper)
+        changing = Description(wrapper, "call").blueprint.validated
         others = {name: each for name, each in built.items() if name not in changing}
         unstable = changed_by_building(Tool(wrapper, purpose="call"), others)
         # A framework may build a model of its dict, which would then look like a changed value.

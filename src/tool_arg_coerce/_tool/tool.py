@@ -68,8 +68,7 @@ class Tool:
         self.is_clean = pipeline.is_clean
         if purpose != "value":
             self.clean_part = pipeline.clean_part  # for those who write `is_clean` out, to save a call
-        self._builds = pipeline.blueprint.build is not None
-        self.is_passive = not self._builds and not self.reporter.hooks  # a clean call needs nothing done
+        self.is_passive = pipeline.blueprint.build is None and not self.reporter.hooks  # a clean call needs no work
         self.warnings: Callable[[Any], list[CoercionWarning]] = pipeline.warnings
 
     def check(self, sent: Any, called: str | None = None) -> Verdict:

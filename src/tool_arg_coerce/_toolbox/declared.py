@@ -21,7 +21,7 @@ from .._providers.constrained import Constrained
 from .._providers.schemas import rewritten, standard, uncluttered
 from .._providers.wire import Json, as_list, decoded, field
 from .._python.callables import name_of, pydantic_class
-from .._python.parameters import VARIADIC, Positions, read_parameters, required_names, signature_of, validated_names
+from .._python.parameters import VARIADIC, Positions, read_parameters, required_names, signature_of
 from .._schema.targets import as_data, read_definition
 from .._tool.descriptions import Descriptions
 from .._tool.tool import Tool
@@ -147,12 +147,8 @@ class Declaration:
     @lazy
     def _sendable(self) -> set[str]:
         """Every name and alias of the parameters that a model can send."""
-        shown = set(self.tool.parameters)
-        groups = (
-            {name, *keys} for each in self._descriptions.all for name, keys in each.blueprint.aliases.items() if keys
-        )
-        names = shown.union(*(group for group in groups if not group.isdisjoint(shown)))
-        return names - self._from_context.keys()
+        names = self._descriptions.under_every_name(set(self.tool.parameters))
+        return {name for name in names if name is not None and name not in self._from_context}
 
     def fields_from(self, context: Mapping[str, Any]) -> set[str]:
         """If the tool is a class, the fields of its result that the context filled. The model must not see them."""
@@ -265,7 +261,7 @@ def _require_fit(described: Descriptions) -> None:
     if schema is not types and getattr(schema.blueprint.build, "has_validators", False):
         # The types get what the schema has built. A model among the parameters is then an instance, and is left alone.
         is_class = types is not signature
-        if getattr(types.blueprint.build, "has_validators", False) if is_class else validated_names(described.function):
+        if getattr(types.blueprint.build, "has_validators", False) if is_class else types.blueprint.validated:
             raise SchemaError(f"Both {name} and its schema have validators, which could apply twice; keep them in one")
     for needed in required_names(described.function):
         if needed in aliases and not any(map(schema.knows, aliases[needed])):
