@@ -56,6 +56,7 @@ RULES = {
         Row("unwrap_envelope", INFERRED),
         Row("add_wrapper", INFERRED),
         Row("nest_keys", INFERRED),
+        Row("tool_name", INFERRED),  # applied where a tool is looked up
         Row("stringify", INFERRED, scalars.stringify, "number boolean array object", "string", default=False),
         Row("prefer_json", SPELLED, default=False),
         Row("fuzzy_enums", INFERRED, scalars.fuzzy_enums, "string", "string", default=False),
