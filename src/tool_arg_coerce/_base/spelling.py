@@ -4,18 +4,34 @@ A model takes up whatever it is offered, so a name that looks alike and means so
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from .display import nearest
 
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _WORD = re.compile(r"\d+|[^\W\d_]+")
-_NEGATIONS = frozenset({"no", "non", "not", "un", "dont", "never", "without", "skip", "ignore", "exclude", "disable"})
+NEGATIONS = frozenset({"no", "non", "not", "un", "dont", "never", "without", "skip", "ignore", "exclude", "disable"})
 
 
 def suggestions(name: object, candidates: Iterable[object], count: int = 1) -> list[str]:
     """The candidates that `name` may be a slip for, the likeliest first."""
     return [each for each in nearest(name, candidates, count + 4) if _may_be_slip(str(name), each)][:count]
+
+
+def tool_suggestions(name: str, tools: Collection[str]) -> list[str]:
+    """Up to three tools to offer for an unknown name. Those that end in it come first, as when a prefix is left off."""
+    if len(name) > 300:
+        return []
+    bare = re.split(r"<[|｜]", name)[0]
+    ending = [tool for tool in tools if ends_in(tool, bare) or ends_in(bare, tool)]
+    unnegated = (tool for tool in ending if NEGATIONS.isdisjoint(set(words_of(tool)) ^ set(words_of(bare))))
+    return sorted(unnegated, key=lambda tool: abs(len(tool) - len(bare)))[:3] or suggestions(bare, tools, 3)
+
+
+def ends_in(name: str, ending: str) -> bool:
+    """By whole words, whatever their case and separators."""
+    words = words_of(ending)
+    return bool(words) and words_of(name)[-len(words) :] == words
 
 
 def only_looks_alike(name: str, other: str) -> bool:
@@ -29,7 +45,7 @@ def near_misses(written: str, names: Iterable[str]) -> list[str]:
 
 def nearly_names_tool(written: str, tool: str) -> bool:
     """A near miss, or the same but for a prefix that a toolset or a mount adds, as in `wipe` and `files_wipe`."""
-    shorter, longer = sorted((_words(written), _words(tool)), key=lambda words: len("".join(words)))
+    shorter, longer = sorted((words_of(written), words_of(tool)), key=lambda words: len("".join(words)))
     endings = ("_".join(longer[start:]) for start in range(1, len(longer)))
     bare = "_".join(shorter)
     return bool(near_misses(written, [tool])) or any(has_at_most_a_typo(bare, ending) for ending in endings)
@@ -37,7 +53,7 @@ def nearly_names_tool(written: str, tool: str) -> bool:
 
 def has_at_most_a_typo(one: str, other: str) -> bool:
     """At most one letter is added, changed or swapped with the next. Not so `get` and `set`, or `v1` and `v2`."""
-    first, second = _words(one), _words(other)
+    first, second = words_of(one), words_of(other)
     if "".join(first) == "".join(second):
         return True
     only_first, only_second = [w for w in first if w not in second], [w for w in second if w not in first]
@@ -55,21 +71,21 @@ def _may_be_slip(one: str, other: str) -> bool:
     """Whether two names differ only by spelling or an added word, unlike `lock` and `unlock`, or `v1` and `v2`."""
     from difflib import SequenceMatcher
 
-    first, second = _words(one), _words(other)
+    first, second = words_of(one), words_of(other)
     if "".join(first) == "".join(second):
         return True
     only_first, only_second = [w for w in first if w not in second], [w for w in second if w not in first]
     if not only_first or not only_second:
         # With no word added, they were reordered, and `usd_to_eur` is not `eur_to_usd`.
         added = only_first or only_second
-        return bool(added) and _NEGATIONS.isdisjoint(added)
+        return bool(added) and NEGATIONS.isdisjoint(added)
     if any(word.isdigit() for word in only_first + only_second):
         return False
     a, b = "".join(only_first), "".join(only_second)
     return a[0] == b[0] and SequenceMatcher(None, a, b).ratio() >= 0.75
 
 
-def _words(name: str) -> list[str]:
+def words_of(name: str) -> list[str]:
     return _WORD.findall(_CAMEL_HUMP.sub(" ", name).casefold())
 
 

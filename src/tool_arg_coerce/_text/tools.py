@@ -23,7 +23,6 @@ from .placeholders import stand_ins
 
 GivenTools = Mapping[str, Any] | Iterable[Any] | None
 
-_NAMESPACES = ("functions", "default_api")
 _TYPED_SCALARS = frozenset({str, int, float, bool})
 
 
@@ -52,10 +51,7 @@ class KnownTools:
 
     def name_for(self, written: str) -> str | None:
         """The name of the tool that a model means, as by `functions.get_tide` or `get_tide.call`."""
-        if (name := self.set.name_for(written)) or "." not in written:
-            return name
-        namespace, _, rest = written.partition(".")
-        return self.set.name_for((rest if namespace in _NAMESPACES else written).removesuffix(".call"))
+        return self.set.meant_by(written) or self.set.meant_by(written.removesuffix(".call"))
 
     def find(self, written: str) -> Tool | None:
         if written not in self._found:

@@ -194,6 +194,11 @@ class Tool:
         nodes = descendants(*(each.blueprint.root for each in described))
         return bool(strictness(self.options)) or any(node.strict for node in nodes)
 
+    @property
+    def infers_name(self) -> bool:
+        """Whether a call may reach this tool by a name that is not exactly its own."""
+        return self._pipeline.plan.infers_name and not self.is_strict
+
     @lazy
     def text_reader(self) -> "TextReader":
         from .._engine.untyped import TextReader

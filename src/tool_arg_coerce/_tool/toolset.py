@@ -9,13 +9,14 @@ from weakref import WeakKeyDictionary
 from .._base.display import nearest, show
 from .._base.limits import TooDeep
 from .._base.log import logger
+from .._base.records import RawCoercion
 from .._base.spelling import names_tool_instead, near_misses, nearly_names_tool
 from .._base.values import ABSENT
 from .._engine.cache import MAX_ENTRIES, snapshot
 from .._options import OptionName, Options, check_names, check_options, option_names, strictness, unknown_name
-from .._providers import portable_name
 from .descriptions import Descriptions, Host
 from .hosted import Hosting
+from .names import ToolNames, name_record
 from .tool import NO_OPTIONS, Layer, Tool
 
 PerTool = Mapping[str, Options] | None
@@ -51,7 +52,8 @@ class ToolSet:
         self._has_warned = False
         self._misses: WeakKeyDictionary[Tool, _Misses] = WeakKeyDictionary()  # of the added tools
         self._tools: dict[str, Tool | Callable[[], Tool]] = {}
-        self._spellings: dict[str, set[str]] = {}
+        self._absent = set(self._per_tool)
+        self._tool_names = ToolNames(())
         self._hosted: dict[str, tuple[Any, Hosting]] = {}
 
     def add(self, name: str, tool: Tool | Callable[[], Tool]) -> None:
@@ -59,20 +61,28 @@ class ToolSet:
         self._tools[name] = tool
         if isinstance(tool, Tool) and tool.descriptions:
             self._match(tool.descriptions)
-        for spelling in _spellings(name):
-            self._spellings.setdefault(spelling, set()).add(name)
+        self._tool_names = ToolNames(self._tools, self._absent)
 
     def remove(self, name: str) -> None:
         del self._tools[name]
-        for spelling in _spellings(name):
-            self._spellings[spelling].discard(name)
+        self._absent.add(name)
+        self._tool_names = ToolNames(self._tools, self._absent)
 
     def name_for(self, written: str) -> str | None:
-        """The tool that a model means: by its own name, or by the respelling that a provider needs, if unambiguous."""
-        if written in self._tools:
-            return written
-        names = self._spellings.get(written, ())
-        return next(iter(names)) if len(names) == 1 else None
+        """The tool with this name, or the only one that a provider would be shown under it."""
+        return written if written in self._tools else self._tool_names.exact(written)
+
+    def meant_by(self, written: str) -> str | None:
+        """The tool that a model means, also by a mangled name. Whether it may run on that is for `resolve` to say."""
+        return written if written in self._tools else self._tool_names.meant(written)
+
+    def resolve(self, written: str) -> tuple[str | None, list[RawCoercion]]:
+        """The tool that a call of this name may reach, and the record if the name had to be converted."""
+        if name := self.name_for(written):
+            return name, []
+        name = self.meant_by(written)
+        tool = self.find(name) if name else None
+        return (name, [name_record(written, name)]) if name and tool and tool.infers_name else (None, [])
 
     def find(self, written: str) -> Tool | None:
         name = self.name_for(written)
@@ -212,7 +222,3 @@ def _fields_like(text: str, descriptions: Descriptions, written: Collection[str]
     others = sorted(name for name in known.difference(written) if not name.endswith("[]"))
     close = near_misses(text, others) or [name for name in others if name.endswith(f".{text}")]
     return next(iter(nearest(text, close) or close), None)
-
-
-def _spellings(name: str) -> set[str]:
-    return {portable_name(name), name.replace(".", "_")}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ..display import Path, shorten, show, show_all
 from ..records import Problem
-from ..spelling import suggestions
+from ..spelling import tool_suggestions
 from . import feedback
 
 # Holds arguments that were no JSON object, in a transcript that must be valid to send again.
@@ -15,7 +15,7 @@ TOOL_REMOVED = "The tool has been removed."
 
 
 def unknown_tool(name: str, known: Sequence[str]) -> Problem:
-    if close := suggestions(name, known, 3):
+    if close := tool_suggestions(name, known):
         hint = f"Did you mean {' or '.join(map(show, close))}?"
     else:
         hint = f"The tools are {show_all(known)}." if known else "There are no tools."

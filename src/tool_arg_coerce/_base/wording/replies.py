@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..display import show, show_all
-from ..spelling import suggestions
+from ..spelling import tool_suggestions
 
 EXPECTED_CALL = "expected a call"
 EXPECTED_NAME = "expected the tool's name"
@@ -57,7 +57,7 @@ def feedback(code: str, message: str, name: str | None, tools: Sequence[str]) ->
         return f"{message} To run it now, send the call with no other text. Otherwise answer without the call."
     if code == "unknown_tool" and not tools:
         return f"{message} No tools are available, so answer without one."
-    if close := suggestions(name, tools, 3):
+    if close := tool_suggestions(name or "", tools):
         message += f" Did you mean {' or '.join(map(show, close))}?"
     elif tools and code in ("unknown_tool", "no_call"):
         message += f" The tools are {show_all(tools)}."

@@ -35,6 +35,7 @@ class Plan:
         self.purpose = purpose
         self.is_hosted = is_hosted
         self._shapes: dict[Spec, Shape] = {}
+        self.infers_name = "tool_name" in settings.rules
         self.top = location_of([blueprint.root], blueprint.aliases)
         self.has_checked_names = False  # every name in the options is known to be the target's
         self.secret_names = _secret_names(blueprint.root)
