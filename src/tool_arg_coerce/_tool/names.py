@@ -22,10 +22,11 @@ _SERVER_SEPARATOR = lazy_pattern(r"(?:_{2,}|-{2,}|[.:/]+)(?=[^\W\d_])")
 # A hyphen joins words too. It ends a server's name only if the words are joined in another way, as in `web-fetch_page`.
 _OTHER_JOINT = lazy_pattern(r"_|[a-z][A-Z]")
 # A prefix with one of these says what the tool does, as in `force-delete_user`, and so is no server's name.
-_TELLING_WORDS = NEGATIONS | frozenset(
-    "get set list add create update edit delete remove drop clear reset cancel send put post patch read write "
-    "start stop undo re force hard soft bulk batch dry preview".split()
-)
+_TELLING_WORDS = NEGATIONS | {
+    *("get", "set", "list", "add", "create", "update", "edit", "delete", "remove", "drop", "clear", "reset", "cancel"),
+    *("send", "put", "post", "patch", "read", "write", "start", "stop"),
+    *("undo", "re", "force", "hard", "soft", "bulk", "batch", "dry", "preview"),
+}
 
 
 class ToolNames:
