@@ -275,12 +275,12 @@ def test_a_streamed_call_that_langchain_completed_does_not_run():
     assert "cut off" in replies_to(message, "tool node")[0][0]
 
 
-@pytest.mark.parametrize(("text", "runs"), [('{"force": true}', True), ('{"force": true', False)])
-def test_under_an_unknown_reason_only_whole_argument_text_runs(text, runs):
+@pytest.mark.parametrize("text", ['{"force": true}', '{"force": true'])
+def test_under_an_unknown_reason_not_even_whole_argument_text_runs(text):
     raw = {"id": "call0", "type": "function", "function": {"name": "delete", "arguments": text}}
     extras = {"response_metadata": {"finish_reason": "brand_new"}, "additional_kwargs": {"tool_calls": [raw]}}
     message = drivers.langchain_message([("delete", {"force": True})]).model_copy(update=extras)
-    assert (replies_to(message, "agent")[0] == ["deleted True"]) is runs
+    assert "brand_new" in replies_to(message, "agent")[0][0]
 
 
 def test_a_tool_class_that_validates_nothing_has_its_types_built_by_coerced():

@@ -172,7 +172,7 @@ def test_a_streamed_call_is_reported_once():
         ({"finish_reason": "error"}, {"force": True}, False),
         ({"provider_details": {"finish_reason": "SAFETY"}}, {"force": True}, False),
         ({"provider_details": {"finish_reason": "brand_new"}}, {"force": True}, False),
-        ({"provider_details": {"finish_reason": "brand_new"}}, '{"force": true}', True),
+        ({"provider_details": {"finish_reason": "brand_new"}}, '{"force": true}', False),
         ({"finish_reason": "tool_call"}, {"force": True}, True),
     ],
     ids=str,

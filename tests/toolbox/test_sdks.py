@@ -256,11 +256,12 @@ def test_an_anthropic_stream_that_ends_inside_a_call_runs_nothing(
     assert (documented(box, "client.messages.stream")["turn"].stop, ran) == (stop, [])
 
 
-@pytest.mark.parametrize("cut", [(CUT, "length"), ("", "length"), (CUT, None), ("", None)])
-@pytest.mark.parametrize("reason", ["tool_calls", None])
-def test_streaming_from_openai(box, purge, ran, monkeypatch, capsys, cut, reason):
+@pytest.mark.parametrize(
+    "cut", [(CUT, "length"), ("", "length"), (CUT, None), ("", None), ('{"table": "users"}', None)]
+)
+def test_streaming_from_openai(box, purge, ran, monkeypatch, capsys, cut):
     openai = pytest.importorskip("openai")
-    streams = [openai_stream(*each) for each in (cut, (WHOLE, reason), (None, "stop"))]
+    streams = [openai_stream(*each) for each in (cut, (WHOLE, "tool_calls"), (None, "stop"))]
     server = connect(monkeypatch, openai, "OpenAI", streams)
     names = documented(box, "client.chat.completions.stream")
     assert (ran, names["turn"].answer, capsys.readouterr().out) == ([("users", "id = 42")], "Done.", "Done.")

@@ -44,7 +44,7 @@ def test_every_reason_of_an_sdk_is_known(sdk):
     assert len(reasons) >= 5
     for reason in reasons:
         assert ending_of(reason) != "unknown", reason
-        assert (stop_problem(reason, '{"a": 1}') is None) == (reason.lower() in FINISHED), reason
+        assert (stop_problem(reason) is None) == (reason.lower() in FINISHED), reason
 
 
 @pytest.mark.parametrize(
@@ -80,11 +80,21 @@ def test_no_call_of_a_reply_that_was_broken_off_runs_and_each_is_answered(box, r
 
 
 @pytest.mark.parametrize("provider", ["openai", "openai-responses"])
-@pytest.mark.parametrize("arguments", ["", " ", "{}", "null", "[]", '{"n": 4', "{'n': 4}", '{"n": 4}{', '{"n": 4}'])
-def test_under_an_unknown_reason_only_whole_text_runs(box, ran, provider, arguments):
+@pytest.mark.parametrize("arguments", ["", "{}", '{"n": 4', '{"n": 4}'])
+def test_under_an_unknown_reason_not_even_whole_json_runs(box, ran, provider, arguments):
     box.add(lambda n=0: ran.append(n), name="f")
-    one_turn(box, provider, response(provider, turn(provider, ("f", arguments)), "something_new"))
-    assert ran == ([4] if arguments == '{"n": 4}' else [])
+    (outcome,) = one_turn(box, provider, response(provider, turn(provider, ("f", arguments)), "something_new")).outcomes
+    assert (ran, faults(outcome)) == ([], [("", "truncated")])
+    assert '"something_new"' in outcome.error.problems[0].received
+
+
+def test_the_log_names_an_unknown_reason_once_and_safely(box, caplog):
+    for reason in ("odd\n\x1b[2J" + "x" * 500, "length", "tool_calls", "odder") * 2:
+        one_turn(box, "openai", response("openai", turn("openai", GOOD, GOOD), reason))
+    first, second = caplog.records
+    assert (first.name, first.levelname) == ("tool_arg_coerce", "WARNING")
+    assert '"odd\\n\\u001b[2Jxx' in first.message and len(first.message) < 200
+    assert '"odder"' in second.message
 
 
 def test_a_call_in_text_shows_for_itself_that_it_is_whole(box, ran):

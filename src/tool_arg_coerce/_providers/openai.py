@@ -44,7 +44,7 @@ class OpenAI(Provider):
         return self.call_in(item, field(item, "id")) if is_langchains else None
 
     def reasons_in(self, response: Any, choice: Any) -> list[Any]:
-        # A stream without a reason may have been cut. Some servers never give one, so it counts as unknown, not failed.
+        # A stream without a reason may have been cut. That counts as unknown: its text is an answer, and no call runs.
         is_streamed = type(response).__name__.startswith(("ParsedChatCompletion", "ChatCompletionSnapshot"))
         return [
             field(choice, "finish_reason") or ("no reason" if is_streamed else None),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from .._base.display import show
@@ -9,7 +10,7 @@ from .._base.records import Problem
 from .._base.wording import dispatch as words
 from .base import Ending, ToolCall
 from .registry import PROVIDERS
-from .wire import as_list, blocks_of, decoded, field, listed_calls, members
+from .wire import as_list, blocks_of, field, listed_calls, members
 
 _ENDINGS = {
     reason: ending
@@ -100,23 +101,31 @@ def is_broken_off(reason: Any) -> bool:
     return ending_of(reason) not in ("finished", "unknown")
 
 
-def stop_problem(reason: Any, arguments: Any = None) -> Problem | None:
-    """Why a call may not run, given its reply's stop reason and its arguments as they were sent. None if it may.
+def stop_problem(reason: Any) -> Problem | None:
+    """Why a call may not run, given its reply's stop reason. None if it may.
 
-    SDKs and gateways complete the JSON of a call that was broken off, so parsed arguments always look whole. Under a
-    reason that we do not know, only the text of an object with something in it shows that the model finished.
+    SDKs, gateways and servers complete the JSON of a call that was broken off, so whole arguments prove nothing. Only
+    a reason that is known to be normal lets a call run.
     """
     ending = ending_of(reason)
-    value = decoded(arguments) if ending == "unknown" and isinstance(arguments, str) else None
-    if ending == "finished" or (isinstance(value, dict) and value):
+    if ending == "finished":
         return None
+    if ending == "unknown":
+        _warn_once(show(_spelled(reason)))
     return words.cut_call() if ending == "truncated" else words.broken_off_call(_spelled(reason))
 
 
 def ended_with(reason: Any, call: ToolCall) -> ToolCall:
     """The call, with its problem if it may not run under this stop reason."""
-    problem = stop_problem(reason, call.arguments)
+    problem = stop_problem(reason)
     return call._replace(problem=problem) if problem else call
+
+
+@lru_cache(maxsize=256)
+def _warn_once(reason: str) -> None:
+    from .._base.log import logger
+
+    logger.warning("The stop reason %s is not known to mean that the model finished, so no call runs under it", reason)
 
 
 def _spelled(reason: Any) -> str:

@@ -11,7 +11,7 @@ from typing_extensions import Unpack
 from .._base.errors import SchemaError
 from .._base.records import Problem
 from .._options import Options
-from .._providers import read_calls, stop_problem, stop_reason
+from .._providers import stop_problem, stop_reason
 from .._providers.wire import field
 from .._python.callables import unwrap
 from .._tool.descriptions import Host
@@ -114,7 +114,7 @@ class CoercionMiddleware(AgentMiddleware[Any, Any]):
             tool = self._tool(known[sent["name"]], is_async)
             if tool.mistake():  # The tool hook may know of more tools, and must then convert nothing.
                 return None
-            call = HostedCall(tool, sent["args"], problem=_stop_problem(message, sent["id"]))
+            call = HostedCall(tool, sent["args"], problem=_stop_problem(message))
             call.report()
             checked.setdefault(str(sent["id"]), "")
             return call
@@ -154,7 +154,7 @@ class CoercionMiddleware(AgentMiddleware[Any, Any]):
         noted = checked.get(str(sent["id"])) if checked else None
         if checked is not None and noted is None:
             hosted = hosted.exact  # The model hook did not know this tool, so approvals saw the call as sent.
-        problem = _stop_problem(message, sent["id"]) if message else None
+        problem = _stop_problem(message) if message else None
         call = HostedCall(hosted, sent["args"], problem=problem, reports=noted is None)
         if not call.is_refused and call.arguments is not call.sent:
             request = request.override(tool_call={**sent, "args": call.verdict.value})
@@ -209,13 +209,9 @@ def _schema_of_model(shown: Any, validating: Any) -> dict[str, Any]:
     return {**schema, "properties": {key: {} for key in keys.values()} | properties, "required": required}
 
 
-def _stop_problem(message: AIMessage, call_id: str | None) -> Problem | None:
-    """Why a call may not run, if its reply was broken off. LangChain completes cut JSON, so look at the raw text."""
-    reason = stop_reason(message.response_metadata)
-    if stop_problem(reason) is None:
-        return None
-    as_sent = read_calls(message.additional_kwargs.get("tool_calls") or [])
-    return stop_problem(reason, next((each.arguments for each in as_sent if each.id == call_id), None))
+def _stop_problem(message: AIMessage) -> Problem | None:
+    """Why a call may not run, if its reply was broken off."""
+    return stop_problem(stop_reason(message.response_metadata))
 
 
 def _message_with(call_id: str | None, state: Any) -> AIMessage | None:

@@ -107,7 +107,7 @@ def _stop_problem(ctx: RunContext[Any], call: ToolCallPart) -> Problem | None:
         return None
     # A reason that Pydantic AI has no word for is kept only in the provider's spelling.
     reason = reply.finish_reason or (reply.provider_details or {}).get("finish_reason")
-    return stop_problem(reason or getattr(reply, "state", None), call.args)
+    return stop_problem(reason or getattr(reply, "state", None))
 
 
 def _look_up(ctx: RunContext[Any], name: str) -> tuple[Any, Host]:
