@@ -7,12 +7,11 @@ from typing import Any
 from .._base.display import show
 from .._base.errors import SchemaError
 from .._base.limits import MAX_DEPTH
-from .._providers import ToolCall, read_calls, stop_reason
-from .._providers.replies import ended_with, is_broken_off, message_of
-from .._providers.wire import as_list, field, text_of
+from .._calls.reply import ModelReply
+from .._providers import ToolCall
+from .._providers.replies import ended_with
+from .._providers.wire import as_list, field
 from .._schema.targets import read_definition
-from .._text.errors import ParseError
-from .._text.parsing import parse_tool_calls
 from .._tool.toolset import ToolSet
 from .console import CommandError, Console
 from .records import Broken, RecordReader
@@ -85,7 +84,7 @@ def _held_by(data: Any) -> list[Any] | None:
     return None
 
 
-Found = list[ToolCall | ParseError]
+Found = list[ToolCall]
 
 # The keys under which requests, batch results and data sets keep what the model said.
 _REPLY_HOLDERS = ("messages", "contents", "response", "body", "completion", "text")
@@ -121,22 +120,17 @@ def _in_record(record: Any, tools: ToolSet, depth: int) -> Found | None:
         if isinstance(choices := record.get(key), list) and len(choices) > 1:
             each_alone = ({**record, key: [choice]} for choice in choices)
             return [call for each in each_alone for call in _in_record(each, tools, depth + 1) or ()]
-    if calls := read_calls(record):
-        return list(calls)
-    message = message_of(record)
-    is_message = role is not None or message is not record
-    entries = [each if isinstance(each, dict) else {"text": each} for each in as_list(message)] if is_message else []
-    found = _in_text(text_of(entries), tools)
-    if not found:
-        inner = [_in_record(each, tools, depth + 1) for each in as_list(field(record, *_REPLY_HOLDERS))]
-        is_known = is_message or "jsonrpc" in record or record.get("type") in _ITEMS_WITHOUT_CALLS
-        if not is_known and all(each is None for each in inner):
-            return None
-        found = [call for each in inner for call in each or ()]
-    reason = stop_reason(record)
-    if not is_broken_off(reason) or field(record, "messages", "contents"):  # that reason fits only the last turn
+    reply = ModelReply(record, tools, "all")
+    if found := _calls_of(reply):
         return found
-    return [ended_with(reason, each) if isinstance(each, ToolCall) else each for each in found]
+    inner = [_in_record(each, tools, depth + 1) for each in as_list(field(record, *_REPLY_HOLDERS))]
+    is_known = reply.is_message or "jsonrpc" in record or record.get("type") in _ITEMS_WITHOUT_CALLS
+    if not is_known and all(each is None for each in inner):
+        return None
+    found = [call for each in inner for call in each or ()]
+    if field(record, "messages", "contents"):  # Its stop reason fits only the last turn.
+        return found
+    return [call if call.problem else ended_with(reply.reason, call) for call in found]
 
 
 def _in_bare_line(line: Broken, tools: ToolSet) -> Found:
@@ -149,14 +143,13 @@ def _in_bare_line(line: Broken, tools: ToolSet) -> Found:
 
 
 def _whole_calls(found: Found) -> Found:
-    return [] if any(isinstance(each, ParseError) for each in found) else found
+    """An unknown tool shows that the text is a call, and any other fault leaves that open."""
+    return [] if any(call.problem and not call.name for call in found) else found
 
 
 def _in_text(text: str, tools: ToolSet) -> Found:
-    errors: Found = []
-    try:
-        calls = parse_tool_calls(text, tools, coerce=False) if text else []
-    except ParseError as error:
-        calls = error.calls
-        errors = [ToolCall("text", error._name or "", None) if error.code == "unknown_tool" else error]
-    return [*(ToolCall("text", call["name"], call["args"]) for call in calls), *errors]
+    return _calls_of(ModelReply(text, tools, "all"))
+
+
+def _calls_of(reply: ModelReply) -> Found:
+    return [*reply.calls, reply.unread] if reply.unread else reply.calls

@@ -60,6 +60,12 @@ class Message:
             return None
         return {key: meta[key] for key in _ENVELOPE_KEYS if key in meta}
 
+    def renamed(self, name: str) -> "Message":
+        """This call, to the tool of another name."""
+        written = self.params.get("name")
+        assert written is not None
+        return Line(_encode(written.within(self.span, json.dumps(name)))).messages[0]
+
     def with_arguments(self, sent: Any, coerced: Any) -> str:
         """The text of this call with the `coerced` arguments in place of those that were `sent`."""
         if arguments := self.params.get("arguments"):

@@ -15,6 +15,7 @@ from .._events import Reporter
 from .._options import Options
 from .._providers.mcp_calls import header_problems
 from .._rules.literal import LiteralReader, ReadError, read_json
+from .._tool.names import name_record
 from .._tool.tool import Tool
 from .messages import Message
 from .spans import Span
@@ -53,7 +54,7 @@ class Policy:
         if isinstance(annotations, dict):
             definition["annotations"] = annotations
         try:
-            return Tool(definition, {**self._options, "strict": self._is_strict(name)})
+            return Tool(definition, {**self._options, "strict": self.is_strict(name)})
         except SchemaError as error:
             return f"its schema cannot be used ({shorten(str(error), 300)})"
         except Exception as error:
@@ -74,7 +75,7 @@ class Policy:
             reason = tool
         except Exception as error:
             reason = _own_fault(error)
-        is_strict = self._is_strict(name)
+        is_strict = self.is_strict(name)
         refuses = is_strict and not self.observe
         self.warn(f"{show(name)} was {'refused' if refuses else 'forwarded unchecked'}: {reason}")
         if not is_strict:
@@ -84,7 +85,7 @@ class Policy:
 
     def mistake_for(self, name: str) -> str | None:
         """What to say if a `--strict` name that the server has never listed may have been meant for this tool."""
-        if self._unlisted and not self._is_strict(name):
+        if self._unlisted and not self.is_strict(name):
             for written in self._unlisted.values():
                 if _nearly_names(written, name[:_MAX_NAME]):
                     return f"--strict {show(written)} names no tool that the server lists; did you mean {show(name)}?"
@@ -101,23 +102,26 @@ class Policy:
             self.warn(f"--strict {show(name)} names no tool that the server lists{advice}")
         self._has_warned = True
 
-    def _is_strict(self, name: str) -> bool:
+    def is_strict(self, name: str) -> bool:
         return fold_name(name) in self._strict
 
-    def _coerce(self, call: Message, name: str, tool: Tool) -> Decision:
+    def _coerce(self, call: Message, written: str, tool: Tool) -> Decision:
+        name = tool.name or written
+        renamed = [] if name == written else [Coercion(*name_record(written, name))]
+        call = call.renamed(name) if renamed else call
         span = call.params.get("arguments")
         try:
             sent = {} if span is None or span.opener == "n" else _read(span)
         except ReadError as error:
             problem = wording.unreadable((), wording.ARGUMENTS, error.code, error.reason, error.position)
-            return self._refuse(name, [problem])
+            return self._refuse(name, [problem], renamed)
         is_object = isinstance(sent, dict)
-        if not is_object and self._is_strict(name):
+        if not is_object and self.is_strict(name):
             return self._refuse(name, [wording.not_an_object(sent, secret=True)])
         verdict = tool.check(sent)
         records = verdict.records
         if verdict.problems:
-            return self._refuse(name, verdict.problems, records)
+            return self._refuse(name, verdict.problems, renamed + records)
         if not is_object and not any(record.original is sent for record in records):
             # Elsewhere JSON text is a proper form of the arguments. In MCP it is not, so reading it is a change.
             is_secret = any(node.holds_secret for node in tool.top.nodes)
@@ -128,13 +132,14 @@ class Policy:
             and call.envelope() is not None
             and (problems := header_problems(tool.shared_schema, sent, verdict.value))
         ):
-            return self._refuse(name, problems, records)
-        decision = Decision(call.with_arguments(sent, verdict.value)) if records else _AS_SENT
+            return self._refuse(name, problems, renamed + records)
+        outgoing = call.with_arguments(sent, verdict.value) if records else call.span.raw if renamed else None
+        records = renamed + records
         # A retry is converted as its first round was, since a server may tie its state to the arguments that it got.
         if not call.is_retry():
             self._note(name, "converted", [(record.path, record.rule) for record in records])
             self._reporter.report(name, records)
-        return decision
+        return Decision(outgoing)
 
     def _refuse(self, name: str, problems: Sequence[Problem], records: Sequence[Coercion] = ()) -> Decision:
         self._reporter.report(name, records, problems)
@@ -143,7 +148,7 @@ class Policy:
 
     def _note(self, name: str, outcome: str, reasons: Sequence[tuple[Path, str]]) -> None:
         if self.observe and reasons:
-            places = ", ".join(f"{path_key(path, hides_data=True) or 'the arguments'} ({why})" for path, why in reasons)
+            places = ", ".join(f"{path_key(path, hides_data=True) or 'the call'} ({why})" for path, why in reasons)
             self.warn(f"{show(name)} would be {outcome}: {shorten(places, 400)}")
 
 

@@ -1,53 +1,44 @@
 """The tools that a reply may call: finding the one that it names, and giving a call its types."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from functools import partial
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .._api import Coercer
-from .._base.display import show
-from .._base.errors import SchemaError
-from .._base.records import Coercion, Verdict
+from .._base.records import Coercion, RawCoercion, Verdict
 from .._base.values import ABSENT, UntypedText
 from .._base.wording import replies
-from .._events import Reporter
-from .._options import hooks_of, merge_options
-from .._python.callables import name_of, unwrap
+from .._providers.registry import PROVIDERS
 from .._rules.literal import ReadError
-from .._schema.targets import read_definition, without_sdk_class
 from .._tool.tool import Tool
 from .._tool.toolset import ToolSet
 from .budget import LOOKUP, Budget
 from .cursor import WrittenCall
+from .given import GivenTools, GivenToolSet
 from .placeholders import stand_ins
 
-GivenTools = Mapping[str, Any] | Iterable[Any] | None
-
+# In these formats every name has a namespace, which is then no mistake of the model's.
+_OWN_NAMESPACES = {"kimi_k2": "functions.", "plain_call": "default_api.", "pythonic": "default_api."}
 _TYPED_SCALARS = frozenset({str, int, float, bool})
 
 
 class KnownTools:
-    """The parser's `tools` argument as a `ToolSet`, in which a tool is compiled only once a reply names it.
+    """The parser's `tools` argument.
 
-    A ready `ToolSet` or `Tool` is used as it is, with its own options.
+    A ready `ToolSet` is used with its own options. Its owner will check the calls, and gets their names as written.
     """
 
     def __init__(self, tools: GivenTools, options: Mapping[str, Any]) -> None:
         self.are_given = tools is not None
         self._found: dict[str, Tool | None] = {}
-        self._own_options: dict[str, Mapping[str, Any]] = {}
+        self._given: GivenToolSet | None = None
         if isinstance(tools, ToolSet):
             self.set: ToolSet = tools
-            return
-        self.set = ToolSet({**options, "name": None} if "name" in options else options)
-        if tools is not None:
-            targets: dict[str, Any] = {}
-            for name, target in _named(tools):
-                if name in targets:
-                    raise ValueError(f"Two tools are named {show(name)}")
-                targets[name] = target
-                self.set.add(name, target if isinstance(target, Tool) else partial(self._compile, name, target))
-            self.set.require_strict_names()
+        else:
+            self.set = self._given = GivenToolSet(tools, options)
+
+    @property
+    def shown_names(self) -> list[str]:
+        """The names to offer the model, which are those that a toolbox's definitions have."""
+        return self.set.names if self._given else list(map(PROVIDERS["text"].spell, self.set.names))
 
     def name_for(self, written: str) -> str | None:
         """The name of the tool that a model means, as by `functions.get_tide` or `get_tide.call`."""
@@ -65,7 +56,9 @@ class KnownTools:
         tool = self.find(written)
         return tool.is_strict if tool else self.set.is_strict(written)
 
-    def typed(self, call: WrittenCall, is_marked: bool, coerce: bool, budget: Budget) -> dict[str, Any] | None:
+    def typed(
+        self, call: WrittenCall, formats: set[str], is_marked: bool, coerce: bool, budget: Budget
+    ) -> dict[str, Any] | None:
         """The call as `{"name": ..., "args": ...}`, or None if it names no tool.
 
         Its arguments are plain JSON: real types are built only when it is dispatched.
@@ -76,7 +69,9 @@ class KnownTools:
                 raise ReadError("malformed", replies.UNNAMED_ARGUMENT, call.position)
             _refuse_stand_ins(arguments, None, is_marked, call.position, budget)
             return {"name": call.name.removeprefix("functions."), "args": _as_written(arguments)}
-        name, tool = self.name_for(call.name), self.find(call.name)
+        written = call.name if self.set.name_for(call.name) else _without_syntax(call.name, formats)
+        name, records = self.set.resolve(written)
+        tool = self.set.find(name) if name else None
         if name is None or tool is None:
             return None
         if call.guess and tool.is_strict:
@@ -85,35 +80,30 @@ class KnownTools:
         _refuse_stand_ins(sent, tool, is_marked, call.position, budget)
         if not _TYPED_SCALARS.issuperset(map(type, sent.values())):
             sent = tool.text_reader.read_untyped(sent)
-        return {"name": name, "args": self._coerce(sent, name, tool, budget) if coerce else sent}
+        if self._given is None:
+            return {"name": written, "args": sent}
+        verdict = _coerced(sent, tool, budget) if coerce else Verdict(sent)
+        if records or (coerce and (tool.reporter.hooks or verdict.raw_records)):
+            made = [*map(Coercion._make, records), *verdict.records]
+            tool.reporter.report(name, made, verdict.problems)
+            if made:
+                self._given.tell_own_hooks(name, tool, made, ())
+        return {"name": name, "args": verdict.value}
 
-    def _compile(self, name: str, target: Any) -> Tool:
-        own: Mapping[str, Any] = {}
-        if isinstance(target, Coercer):
-            target, own = target._target, target._options
-        if callable(target):
-            unwrapped = unwrap(target)
-            own = merge_options(unwrapped.options, own)
-            # What `@box.tool` declared strict must not be converted here, before the toolbox can refuse it.
-            for marker in unwrapped.markers:
-                if marker.declared_strict:
-                    own = merge_options(own, {"strict": marker.declared_strict})
-        self._own_options[name] = own
-        return Tool(target, {**own, "name": name, "on_call": None}, shared=self.set.options)
 
-    def _coerce(self, sent: dict[str, Any], name: str, tool: Tool, budget: Budget) -> dict[str, Any]:
-        if not tool.is_clean(sent):
-            budget.spend_on_check(sent)
-        elif not tool.reporter.hooks:
-            return sent
-        verdict = tool.check(sent)
-        arguments, records = _without_failures(sent, verdict) if verdict.problems else (verdict.value, verdict.records)
-        tool.reporter.report(name, records, verdict.problems)
-        # At dispatch the arguments are already converted, so the tool's own hooks must hear of these records now.
-        own_hooks = hooks_of(self._own_options.get(name, {})) if records else ()
-        if unaware := [hook for hook in own_hooks if hook not in tool.reporter.hooks]:
-            Reporter({"on_call": unaware, "labels": tool.reporter.labels}).report(name, records)
-        return arguments
+def _without_syntax(written: str, formats: set[str]) -> str:
+    for each in formats & _OWN_NAMESPACES.keys():
+        written = written.removeprefix(_OWN_NAMESPACES[each])
+    return written.removesuffix(".call")
+
+
+def _coerced(sent: dict[str, Any], tool: Tool, budget: Budget) -> Verdict:
+    if not tool.is_clean(sent):
+        budget.spend_on_check(sent)
+    elif not tool.reporter.hooks:
+        return Verdict(sent)
+    verdict = tool.check(sent)
+    return Verdict(*_without_failures(sent, verdict), verdict.problems) if verdict.problems else verdict
 
 
 def _refuse_stand_ins(sent: dict[str, Any], tool: Tool | None, is_marked: bool, position: int, budget: Budget) -> None:
@@ -153,7 +143,7 @@ def _named_arguments(call: WrittenCall, tool: Tool) -> dict[str, Any]:
     return named | call.arguments
 
 
-def _without_failures(sent: dict[str, Any], verdict: Verdict) -> tuple[dict[str, Any], list[Coercion]]:
+def _without_failures(sent: dict[str, Any], verdict: Verdict) -> tuple[dict[str, Any], Sequence[RawCoercion]]:
     """The arguments and records, with each argument that could not be typed put back as it was sent."""
     if any(problem.code == "too_large" and not problem.path for problem in verdict.problems):
         return sent, []
@@ -164,29 +154,3 @@ def _without_failures(sent: dict[str, Any], verdict: Verdict) -> tuple[dict[str,
     } & sent.keys()
     arguments = {key: sent[key] if key in failed else value for key, value in verdict.value.items()}
     return arguments, [record for record in verdict.records if record.path[0] not in failed]
-
-
-def _named(tools: Mapping[str, Any] | Iterable[Any]) -> Iterator[tuple[str, Any]]:
-    is_mapping = isinstance(tools, Mapping)
-    if isinstance(tools, Mapping) and all(isinstance(k, str) and not isinstance(v, str) for k, v in tools.items()):
-        yield from tools.items()
-        return
-    if is_mapping or isinstance(tools, str | bytes) or not isinstance(tools, Iterable):
-        raise TypeError("tools must map names to targets, or be a list of functions or tool definitions")
-    for tool in map(without_sdk_class, tools):
-        group = tool.get("functionDeclarations", tool.get("function_declarations")) if isinstance(tool, dict) else None
-        for each in map(without_sdk_class, group or [tool]):
-            yield _name_of(each), each
-
-
-def _name_of(tool: Any) -> str:
-    if isinstance(tool, Coercer):
-        name = tool._tool.name
-    elif callable(tool):
-        name = unwrap(tool).options.get("name") or name_of(tool)
-    else:
-        definition = read_definition(dict(tool) if isinstance(tool, Mapping) else tool)
-        name = definition.name if definition else None
-    if not name:
-        raise SchemaError(f"A listed tool must have a name, but {show(tool)} has none; map names to schemas instead")
-    return name

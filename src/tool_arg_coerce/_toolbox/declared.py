@@ -87,7 +87,7 @@ class Declaration:
         schema = constrained.schema if constrained else provider.schema(self.shown)
         return copy.deepcopy(provider.definition(head, schema, self._supplied))
 
-    def check(self, call: ToolCall) -> Verdict:
+    def check(self, call: ToolCall, called: str) -> Verdict:
         """The tool's check, on a copy of the arguments and without the nulls that a constrained definition forced."""
         try:
             # A tool may change what it is given, and that must not be part of the transcript.
@@ -99,7 +99,7 @@ class Declaration:
             given = constrained.without_placeholders(arguments)
             if given.problems:
                 return Verdict(arguments, (), given.problems)
-        verdict = self.tool.check(given.value, call.name)
+        verdict = self.tool.check(given.value, called)
         if given.raw_records:
             verdict.raw_records = [*given.raw_records, *verdict.raw_records]
         if self._barred and not verdict.problems:  # The check cannot refuse these if the signature is unusable.

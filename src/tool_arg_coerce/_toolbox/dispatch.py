@@ -12,14 +12,14 @@ from .._base import wording
 from .._base.display import shorten
 from .._base.errors import CoercionError, ToolError
 from .._base.log import logger
-from .._base.records import Coercion, Verdict
+from .._base.records import Verdict
 from .._base.wording import dispatch as words
-from .._events import Reporter
-from .._providers.base import ToolCall
+from .._calls.check import Check
 from .._providers.registry import PROVIDERS
 from .._providers.results import Result, result_of
 from .._python.states import copy_built
 from .._tool.hand_off import HandOff
+from .._tool.tool import Tool
 from .declared import Declaration, Declarations
 from .outcomes import Outcome
 
@@ -34,37 +34,34 @@ class _Answer(NamedTuple):
     denied: bool = False
 
 
-class Dispatch:
+class Dispatch(Check):
     """First `check`, then `run` or `arun`. A call that is refused or denied has its `answer` without running."""
 
-    def __init__(self, call: ToolCall, tools: Declarations) -> None:
-        self.call, self._tools = call, tools
-        self.find_tool()
-        self.verdict = Verdict(None)
-        self.built: Any = None  # the arguments with their real types
-        self.answer: _Answer | None = None
+    tools: Declarations
+    declared: Declaration | None
+    answer: _Answer | None = None
+
+    def find_tool(self) -> None:
+        super().find_tool()
+        self.declared = self.tools.declaration(self.name) if self.tool and self.name else None
 
     def check(self) -> None:
-        """Coerce the arguments, build their real types and tell the hooks."""
-        declared, problem = self.declared, self.call.problem
-        if declared is None:
-            known = [PROVIDERS[self.call.provider].spell(name) for name in self._tools.names]
-            problems = [problem or words.unknown_tool((*self.call.meant, self.call.name)[0], known)]
-            self.verdict = Verdict(None, problems=problems)
-            Reporter(self._tools.options).report(self.name, (), problems)
-        else:
-            try:
-                self.verdict = Verdict(None, problems=[problem]) if problem else declared.check(self.call)
-                built = declared.tool.conclude(self.verdict, declared.build)
-                self.built = None if self.verdict.problems else built
-            except Exception as error:  # from the tool's own code, such as a default's factory
-                self.answer = self._failed(error)
+        try:
+            super().check()
+        except Exception as error:  # from the tool's own code, such as a default's factory
+            self.answer, self.failure = self._failed(error), error
         if self.verdict.problems:
-            refusal = CoercionError(self.verdict.problems, self.name)
-            refusal.__cause__ = self.verdict.cause
-            word = wording.feedback if declared is None or declared.repairable else words.final_refusal
-            feedback = Result(word(refusal.problems, self.call.name), is_error=True)
-            self.answer = _Answer(feedback, error=refusal, refused=True)
+            word = wording.feedback if self.declared is None or self.declared.repairable else words.final_refusal
+            feedback = Result(word(self.verdict.problems, self.called), is_error=True)
+            self.answer = _Answer(feedback, error=self.refusal, refused=True)
+
+    def _check_arguments(self, tool: Tool) -> Verdict:
+        assert self.declared
+        return self.declared.check(self.call, self.called)
+
+    def _build(self, verdict: Verdict) -> Any:
+        assert self.declared
+        return self.declared.build(verdict)
 
     def fork(self) -> "Dispatch":
         """A copy with arguments of its own, since a tool may change them and a checked call may be run twice."""
@@ -81,7 +78,7 @@ class Dispatch:
             return object()
 
     def deny(self, reason: str) -> None:
-        self.answer = _Answer(Result(words.denied(self.call.name, reason), is_error=True), denied=True)
+        self.answer = _Answer(Result(words.denied(self.called, reason), is_error=True), denied=True)
 
     def has_tool_in(self, tools: Declarations) -> bool:
         """False if the call was checked for a tool that has since been removed, or that is in another toolbox."""
@@ -126,13 +123,6 @@ class Dispatch:
         if hand_off.is_refused:  # as when a value of the context fails a validator
             raise CoercionError(hand_off.verdict.problems, declared.name)
 
-    def find_tool(self) -> None:
-        found = filter(None, map(self._tools.declaration, self.call.meant or [self.call.name]))
-        self.declared: Declaration | None = next(found, None)
-        if self.declared:
-            self._tools.require_no_mistake_for(self.declared.name)
-        self.name: str | None = self.declared.name if self.declared else shorten(self.call.name) or None
-
     def _returned(self, value: Any, context: Mapping[str, Any]) -> _Answer:
         result = self._result_of(value, context)
         if self.declared and self.declared.promises_structure and result.is_json and result.text.startswith("{"):
@@ -145,18 +135,18 @@ class Dispatch:
         try:
             return result_of(value, self.declared.fields_from(context) if context and self.declared else None)
         except Exception:
-            logger.warning("The result of %s cannot be written as JSON", shorten(self.call.name), exc_info=True)
+            logger.warning("The result of %s cannot be written as JSON", shorten(self.called), exc_info=True)
             return Result(words.UNSHOWABLE_RESULT)
 
     def _failed(self, error: Exception) -> _Answer:
-        told = words.tool_failed(self.call.name, error)
+        told = words.tool_failed(self.called, error)
         if isinstance(error, ToolError):
-            logger.info("The tool %s reported a failure", shorten(self.call.name), exc_info=error)
+            logger.info("The tool %s reported a failure", shorten(self.called), exc_info=error)
             with suppress(Exception):  # from a subclass's `__str__`
                 if reason := str(error).strip():
-                    told = words.tool_failed_because(self.call.name, reason)
+                    told = words.tool_failed_because(self.called, reason)
         else:
-            logger.error("The tool %s raised", shorten(self.call.name), exc_info=error)
+            logger.error("The tool %s raised", shorten(self.called), exc_info=error)
         return _Answer(Result(told, is_error=True), error=error)
 
     def _outcome(self) -> Outcome:
@@ -169,52 +159,8 @@ class Dispatch:
             refused=refused,
             denied=denied,
             coercions=self.verdict.records,
-            message=PROVIDERS[self.call.provider].result(self.call, result.encodable()),
+            message=PROVIDERS[self.call.provider].result(self.call._replace(name=self.called), result.encodable()),
         )
-
-
-class CheckedCall:
-    """A call that has been checked and has not run. `Toolbox.check` returns one, and an approver is given one.
-
-    Whatever is done to `args` or `coercions`, the tool gets the values that were checked. The exception is an object
-    that a validator of yours returns, such as a row: unless it is a container, model or dataclass, it is not copied.
-    """
-
-    __slots__ = ("_dispatch",)
-
-    def __init__(self, dispatch: Dispatch) -> None:
-        self._dispatch = dispatch
-
-    @property
-    def tool(self) -> str | None:
-        """The tool's declared name, or the name that the model made up."""
-        return self._dispatch.name
-
-    @property
-    def args(self) -> dict[str, Any]:
-        """A copy of the arguments as the tool will get them. Empty if the tool will not run.
-
-        It has neither the context nor the defaults that Python fills in.
-        """
-        return dict(copy_built(self._dispatch.built) or {})
-
-    @property
-    def coercions(self) -> list[Coercion]:
-        """Every change that was made to the arguments."""
-        return [copy_built(record) for record in self._dispatch.verdict.records]
-
-    @property
-    def refused(self) -> bool:
-        """Whether the model made a mistake. Dispatching the call then runs nothing, and gives the reply to send."""
-        return self._dispatch.answer is not None and self._dispatch.answer.refused
-
-    @property
-    def error(self) -> Exception | None:
-        """The `CoercionError` of a refusal, or what the tool's own validator or default raised."""
-        return self._dispatch.answer.error if self._dispatch.answer else None
-
-    def __repr__(self) -> str:
-        return f"<CheckedCall to {self.tool}{', refused' * self.refused}>"
 
 
 def _frozen(value: Any) -> Hashable:

@@ -7,18 +7,18 @@ from typing import Any
 from .._base.display import show
 from .._base.errors import CoercionError
 from .._base.limits import TooDeep
-from .._base.records import Problem
 from .._base.values import json_key
 from .._base.wording import dispatch as words
-from .._events import Reporter
+from .._calls.check import Check, CheckedCall
+from .._calls.reply import ModelReply
 from .._providers.base import Provider, ToolCall
 from .._providers.registry import provider_named
-from .._providers.replies import announces_calls, ended_with, ending_of, is_broken_off, message_of, stop_reason
+from .._providers.replies import announces_calls
 from .._providers.results import Result
 from .._providers.transcript import Transcribed
-from .._providers.wire import Json, decoded
+from .._providers.wire import decoded
 from .declared import Declarations, finish, wait_for
-from .dispatch import CheckedCall, Dispatch
+from .dispatch import Dispatch
 from .outcomes import Outcome, RunResult, Stop, Turn
 
 Approver = Callable[[CheckedCall], Any]
@@ -73,12 +73,11 @@ class Responder:
             raise TypeError("The model returned None; it must return a response, an assistant message or text")
         # For calls without an id. Two digits follow, since Mistral demands exactly nine letters and digits.
         id_prefix = f"c{secrets.token_hex(3)}" if place is None else f"call{place:03}"
-        reply = _Reply(Transcribed(self.provider, response, id_prefix), response)
-        calls = self._read_text(reply) if self.provider.name == "text" else reply.transcribed.calls
-        if not calls and reply.ending == "dropped_call" and not reply.unreadable:
-            error = CoercionError([words.dropped_call()])
-            self._refuse(reply, error, error.problems[0], self.provider.text_message("user", error.feedback()))
-        reply.dispatches = [Dispatch(call, self._tools) for call in calls]
+        reply = _Reply(self.provider, response, self._tools, id_prefix)
+        if reply.unread:
+            reply.unreadable = self._refuse(Check(reply.unread, self._tools))
+        else:
+            reply.dispatches = [Dispatch(call, self._tools) for call in reply.calls]
         for dispatch in reply.dispatches:
             if dispatch.declared and not dispatch.call.problem:
                 dispatch.declared.taken_from(self._context)  # raises if the context does not fit
@@ -86,27 +85,16 @@ class Responder:
         self._built_keys.clear()
         return reply
 
-    def _read_text(self, reply: "_Reply") -> list[ToolCall]:
-        from .._text.errors import ParseError
-        from .._text.parsing import parse_reply
-
-        tools = {self.provider.spell(each.name): each.tool for each in self._tools.declarations()}
-        try:
-            parsed = parse_reply(reply.text, tools, coerce=False)
-        except ParseError as error:
+    def _refuse(self, unread: Check) -> Outcome:
+        """The answer to a reply whose calls could not be read. No call of it has an id that a result could bear."""
+        unread.check()
+        error = unread.refusal
+        if isinstance(error, CoercionError):
+            message = self.provider.text_message("user", error.feedback())
+        else:
             feedback = Result(words.nothing_ran(error.feedback()), is_error=True).encodable()
             message = self.provider.result(ToolCall("text", "", None), feedback)
-            self._refuse(reply, error, words.unreadable_reply(error.code), message)
-            reply.text = ""
-            return []
-        reply.text = parsed.text
-        calls = [ToolCall("text", call["name"], call["args"]) for call in parsed.calls]
-        # The parser has seen that each call is whole, so a reason that is merely unknown does not stop them.
-        return [ended_with(reply.reason, call) for call in calls] if is_broken_off(reply.reason) else calls
-
-    def _refuse(self, reply: "_Reply", error: Exception, problem: Problem, message: Json) -> None:
-        Reporter(self._tools.options).report(None, (), [problem])
-        reply.unreadable = Outcome(tool=None, error=error, refused=True, message=message)
+        return Outcome(tool=unread.name, error=error, refused=True, message=message)
 
     def _checked(self, dispatch: Dispatch) -> Dispatch:
         """Check a call once, and as late as possible: its validators may need what an earlier call of the turn did."""
@@ -114,7 +102,7 @@ class Responder:
             dispatch.find_tool()  # an earlier call may also have added or removed the tool
             dispatch.check()
             if dispatch.declared is None or dispatch.answer:
-                key = _key(dispatch.call.name, decoded(dispatch.call.arguments))
+                key = _key(dispatch.called, decoded(dispatch.call.arguments))
             else:  # With the defaults filled in, since a call that spells one out is still the same call.
                 key = _key(dispatch.declared, {**dispatch.declared.defaults, **dispatch.verdict.value})
             self._keys[dispatch] = key
@@ -146,6 +134,8 @@ class Responder:
 
     def _close(self, reply: "_Reply", outcomes: list[Outcome]) -> Turn:
         """Write the turn's messages, remember its calls, and say whether the conversation ends with it."""
+        if reply.transcribed.calls:  # A mangled name is put right, or the model would copy it.
+            reply.transcribed.calls = [each.call._replace(name=each.called) for each in reply.dispatches]
         messages = reply.transcribed.entries([outcome.refused for outcome in outcomes])
         messages += self.provider.result_messages([outcome.message for outcome in outcomes])
         pairs = list(zip(reply.dispatches, outcomes, strict=True))
@@ -176,14 +166,14 @@ class Responder:
         return Turn(outcomes=outcomes, messages=messages, answer=answer, stop=stop, text=reply.text, stop_reason=reason)
 
 
-class _Reply:
-    """One reply, with why it ended and what is known so far of its calls."""
+class _Reply(ModelReply):
+    """One reply, with its entries of the transcript and what has become of its calls so far."""
 
-    def __init__(self, transcribed: Transcribed, response: Any) -> None:
-        self.transcribed, self.text = transcribed, transcribed.text
-        self.reason = stop_reason(response)
-        is_void = self.reason is None and message_of(response) is None  # such as `{"choices": []}`
-        self.ending = "failed" if is_void else ending_of(self.reason)
+    def __init__(self, provider: Provider, response: Any, tools: Declarations, id_prefix: str) -> None:
+        self.transcribed = Transcribed(provider, response, id_prefix)
+        super().__init__(response, tools, "all" if provider.name == "text" else "none")
+        if self.transcribed.calls and provider.name != "text":
+            self.calls = self.transcribed.calls  # with the ids that were made up
         self.dispatches: list[Dispatch] = []
         self.unreadable: Outcome | None = None  # the refusal of a reply whose calls could not be read
 

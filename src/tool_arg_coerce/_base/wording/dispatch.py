@@ -112,5 +112,10 @@ def unreadable_reply(code: str) -> Problem:
     return Problem((), code, "whole calls to known tools", "a reply that could not be read as such", "")
 
 
+def beside_unread_call() -> Problem:
+    received = "one with a later call that could not be read"
+    return Problem((), "malformed", "a reply of whole calls", received, "Send all of them again.")
+
+
 def nothing_ran(parse_feedback: str) -> str:
     return f"{parse_feedback} No call of this reply was run, so send all of them again."

@@ -1,0 +1,91 @@
+"""The entry point for a loop that runs its tools itself."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+from typing_extensions import Unpack
+
+from .._base.display import show
+from .._base.records import Verdict
+from .._base.wording import dispatch as words
+from .._options import Options
+from .._providers.replies import message_of, read_call
+from .._providers.wire import is_items, members
+from .._text.given import GivenToolSet
+from .._text.parsing import known_formats
+from .check import Check, CheckedCall
+from .reply import ModelReply, entries_of, has_speaker, is_said_by_model
+
+# These show a whole response. In a list, its stop reason would be overlooked.
+_RESPONSE_KEYS = frozenset({"choices", "message", "usage", "stop_reason", "stopReason", "response_metadata"})
+
+
+def coerce_calls(
+    response: Any,
+    tools: Mapping[str, Any] | Iterable[Any],
+    *,
+    formats: Collection[str] | None = None,
+    **options: Unpack[Options],
+) -> list[CheckedCall]:
+    """The calls in a model's reply, in order, each one coerced or refused. Nothing is run, and `[]` means no call.
+
+    >>> use = {"type": "tool_use", "id": "t1", "name": "functions.tail", "input": {"lines": "20"}}
+    >>> [call] = coerce_calls({"content": [use], "stop_reason": "tool_use"}, {"tail": {"lines": int}})
+    >>> call.id, call.tool, call.args, call.refused
+    ('t1', 'tail', {'lines': 20}, False)
+
+    Args:
+        response: A whole response, an assistant message, one call, or text, in any provider's shape, as an SDK's object
+            or a dict. Only a whole response says whether the model was cut off.
+        tools: A list of tool definitions, functions or `Coercer`s, or a mapping of names to targets. Only those that
+            are called get compiled, and what is compiled is cached.
+        formats: The formats in which to look for calls in the text, if the reply has no others. `()` is none.
+        options: Those of `coerce_args`, such as `strict`, `rules` and `on_call`, for all the tools.
+
+    Raises:
+        SchemaError: A tool that is called cannot be used.
+        TypeError, ValueError: `response` is no reply of a model's, or an option is wrong.
+    """
+    if tools is None:
+        raise TypeError("coerce_calls needs the tools; pass [] if there are none")
+    _require_reply(response)
+    given, formats = GivenToolSet(tools, options, is_last_check=True), known_formats(formats)
+    reply = ModelReply(response, given, "evident" if formats else "none", formats)
+    calls = reply.calls
+    if reply.unread:  # The model meant the others to run with it.
+        calls = [*(call._replace(problem=words.beside_unread_call()) for call in calls), reply.unread]
+    checks = [_LastCheck(call, given) for call in calls]
+    for each in checks:
+        each.check()
+    return list(map(CheckedCall, checks))
+
+
+class _LastCheck(Check):
+    tools: GivenToolSet
+
+    def check(self) -> None:
+        super().check()
+        if self.tool and self.name:
+            self.tools.tell_own_hooks(self.name, self.tool, self.verdict.records, self.verdict.problems)
+
+    def _build(self, verdict: Verdict) -> Any:
+        built = super()._build(verdict)
+        return verdict.value if self.tools.builds_itself(str(self.name)) else built
+
+
+def _require_reply(response: Any) -> None:
+    """Anything else would pass for an answer. A conversation would have its old calls run again."""
+    message = message_of(response)
+    if not is_items(entries_of(message)):
+        raise TypeError("coerce_calls takes a whole reply, and not the chunks of a stream; put them together first")
+    if message is response and isinstance(response, list | tuple):
+        is_reply = all(map(_is_part_of_reply, response))
+    else:
+        is_reply = message is not response or isinstance(response, str) or is_said_by_model(response)
+    if not is_reply and not read_call(response):
+        raise TypeError(f"coerce_calls takes a model's response, its message, a call or text, not {show(response)}")
+
+
+def _is_part_of_reply(item: Any) -> bool:
+    is_block = bool(members(item)) and _RESPONSE_KEYS.isdisjoint(members(item))
+    return is_block and (is_said_by_model(item) or not has_speaker(item))
