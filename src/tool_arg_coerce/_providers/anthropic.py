@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 from .base import BlockProvider, StopReasons, ToolCall, own_keys
 from .constrained import Grammar
 from .results import Image, Result
-from .wire import Json, blocks_of, field
+from .wire import Json, field
 
 
 class Anthropic(BlockProvider):
@@ -37,11 +37,11 @@ class Anthropic(BlockProvider):
 
     def reasons_in(self, response: Any, choice: Any) -> list[Any]:
         reason = field(choice, "stop_reason")
-        if type(choice).__name__.partition("[")[0] not in ("ParsedMessage", "ParsedBetaMessage"):
-            return [reason]
-        # The SDK's stream helper completes JSON that was cut, by the end of the stream or by a stop sequence.
-        ends_in_call = any(map(self.read_call, blocks_of(choice)[-1:]))
-        return ["interrupted" if not reason or (reason == "stop_sequence" and ends_in_call) else reason]
+        if field(choice, "finish_reason") and not self.has_stop_reason(reason):
+            return []  # vLLM's field of that name, which holds the stop string or the token that it met
+        # The SDK's stream helper completes JSON that was cut by the end of the stream.
+        is_streamed = type(choice).__name__.partition("[")[0] in ("ParsedMessage", "ParsedBetaMessage")
+        return [reason or ("interrupted" if is_streamed else None)]
 
     def result(self, call: ToolCall, result: Result) -> Json:
         parts = [] if result.is_error else result.parts()  # an error may hold only text

@@ -80,6 +80,10 @@ class Provider:
         """The stop reasons in this provider's fields. `choice` is the response, or the part of it to look in."""
         return []
 
+    def has_stop_reason(self, value: Any) -> bool:
+        """Whether this is one of the provider's own reasons, to the letter."""
+        return isinstance(value, str) and any(value in each.split() for each in self.stop_reasons.values())
+
     def result(self, call: ToolCall, result: Result) -> Json:
         raise NotImplementedError
 

@@ -26,12 +26,16 @@ class OpenAI(Provider):
         has_optional_keys=False,
         has_recursion=True,
     )
-    # Beside OpenAI's own are those of Mistral, Cohere, DeepSeek, Z.ai, vLLM, Hugging Face and Pydantic AI.
+    # Beside OpenAI's own are those of compatible servers, of the providers behind gateways, and of frameworks.
     stop_reasons: ClassVar[StopReasons] = {
-        "finished": "stop tool_calls function_call tool_call complete eos eos_token",
-        "truncated": "length model_length",
+        "finished": "stop tool_calls function_call tool_call complete end eos eos_token eos_found stop_string_found "
+        "reason_stop reason_tool_calls",
+        "truncated": "length model_length token_limit error_limit max_predicted_tokens_reached context_length_reached "
+        "reason_max_len reason_max_context",
         "blocked": "content_filter sensitive error_toxic",
-        "failed": "error abort timeout network_error insufficient_system_resource interrupted",
+        "failed": "error abort timeout network_error insufficient_system_resource interrupted server_interrupted "
+        "repetition time_limit reason_time_limit user_cancel user_stopped model_unloaded stop_sequence_in_call",
+        "pending": "not_finished",
     }
 
     def definition(self, head: Json, schema: Json, supplied: Json) -> Json:
@@ -46,9 +50,12 @@ class OpenAI(Provider):
     def reasons_in(self, response: Any, choice: Any) -> list[Any]:
         # A stream without a reason may have been cut. That counts as unknown: its text is an answer, and no call runs.
         is_streamed = type(response).__name__.startswith(("ParsedChatCompletion", "ChatCompletionSnapshot"))
+        is_choice = field(choice, "message") is not None
         return [
-            field(choice, "finish_reason") or ("no reason" if is_streamed else None),
-            field(choice, "native_finish_reason"),  # gateways say "tool_calls" whenever there is a call
+            field(choice, "finish_reason") or ("no reason" if is_streamed and is_choice else None),
+            # OpenRouter says "tool_calls" whenever there is a call, and LiteLLM says "stop" for an error.
+            field(choice, "native_finish_reason"),
+            field(field(choice, "provider_specific_fields"), "native_finish_reason"),
             "error" if field(choice, "error") or field(response, "error") else None,
         ]
 

@@ -35,7 +35,8 @@ class OpenAIResponses(Provider):
 
     def reasons_in(self, response: Any, choice: Any) -> list[Any]:
         status = field(choice, "status")
-        if field(choice, "output") is None and not any(status in each.split() for each in self.stop_reasons.values()):
+        is_ours = isinstance(status, str) and isinstance(field(choice, "output"), list)
+        if not is_ours and not self.has_stop_reason(status):
             status = None  # that of something else, such as an HTTP request in a log
         detail = field(field(choice, "incomplete_details"), "reason")
         return [detail, status, "incomplete" if detail else None]

@@ -5,23 +5,25 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from .._base.display import show
+from .._base.display import fold_name, show
 from .._base.records import Problem
 from .._base.wording import dispatch as words
 from .base import Ending, ToolCall
 from .registry import PROVIDERS
+from .stop_strings import met_stop_string
 from .wire import as_list, blocks_of, field, listed_calls, members
 
 _ENDINGS = {
-    reason: ending
+    fold_name(reason): ending
     for provider in PROVIDERS.values()
     for ending, reasons in provider.stop_reasons.items()
     for reason in reasons.split()
 }
 # What shows that something is a Gemini response, even if it has no candidates.
 _GEMINI_KEYS = frozenset({"promptFeedback", "prompt_feedback", "usageMetadata"})
-# "MAX_TOKENS", "FinishReason.MAX_TOKENS" from a logged enum, or "lengthlength" from LangChain's joining of chunks.
-_SPELLING = re.compile(r"(?:\w+\.)?(\w+?)\1*")
+# LangChain joins the reasons of a stream's chunks, as in "lengthlength" or "tool_callsstop".
+_REPEATED = re.compile(r"(.+?)\1*")
+_ONLY_NORMAL = re.compile(f"(?:{'|'.join(word for word, ending in _ENDINGS.items() if ending == 'finished')})*")
 
 
 def read_call(item: Any) -> ToolCall | None:
@@ -66,34 +68,40 @@ def message_of(reply: Any) -> Any:
         inner = field(choice, "text")  # a completion has text in place of a message
     if inner is not None:
         return field(inner, "message") or inner
-    is_response = choice is not reply or stop_reason(reply) is not None or not _GEMINI_KEYS.isdisjoint(members(reply))
+    is_response = choice is not reply or _reasons_in(reply) or not _GEMINI_KEYS.isdisjoint(members(reply))
     return None if is_response and field(choice, "delta") is None else choice  # a stream's chunk is no response
 
 
 def stop_reason(reply: Any) -> Any:
-    """Why a response ended, or None if it does not say. LangChain's messages and their metadata are read too."""
+    """Why a response ended, or None if it does not say. LangChain's messages and their metadata are read too.
+
+    A stop string counts only if the reply ends in a call, so pass the message along with its metadata. It is the
+    normal end of an answer, and of a call written as text, where the parser sees whether the call is whole.
+    """
     choice = _first_choice(reply)
     if read_call(choice):  # the status or the error beside a logged call is about its tool
         return field(choice, "finish_reason", "stop_reason")
-    places = filter(None, (choice, field(choice, "response_metadata"), field(choice, "message")))
-    found = (
-        reason for place in places for provider in PROVIDERS.values() for reason in provider.reasons_in(reply, place)
-    )
-    # A response may say it in several places. One that is known to be bad wins, then one that is known to be good.
-    ranks = {"finished": 1, "unknown": 2}
-    given = [reason for reason in found if reason is not None and reason != ""]
-    return min(given, key=lambda reason: ranks.get(ending_of(reason), 0), default=None)
+    reasons = _reasons_in(reply)
+    # Of several, the worst wins. A gateway says "stop" for a reason that it does not know, so "stop" proves nothing.
+    ranks = {"unknown": 1, "finished": 2}
+    worst = min(reasons, key=lambda reason: ranks.get(ending_of(reason), 0), default=None)
+    is_stopped = ending_of(worst) == "finished" and met_stop_string(_places(choice), reasons)
+    return "stop_sequence_in_call" if is_stopped and _ends_in_call(message_of(reply)) else worst
 
 
 def ending_of(reason: Any) -> Ending:
     """What a stop reason means, in any provider's or framework's spelling. No reason at all counts as finished."""
-    spelled = "" if reason is None else _spelled(reason)
-    found = _SPELLING.fullmatch(spelled.lower())
-    return _ENDINGS.get(found[1], "unknown") if found else "unknown" if spelled else "finished"
+    word = "" if reason is None else _folded(reason)
+    if word in _ENDINGS:
+        return _ENDINGS[word]
+    if _ONLY_NORMAL.fullmatch(word):
+        return "finished"
+    repeated = _REPEATED.fullmatch(word)
+    return _ENDINGS.get(repeated[1], "unknown") if repeated else "unknown"
 
 
 def announces_calls(reason: Any) -> bool:
-    return _spelled(reason).lower() in ("tool_use", "tool_calls", "tool_call", "function_call")
+    return _folded(reason) in ("tooluse", "toolcalls", "toolcall", "functioncall")
 
 
 def is_broken_off(reason: Any) -> bool:
@@ -131,6 +139,31 @@ def _warn_once(reason: str) -> None:
 def _spelled(reason: Any) -> str:
     reason = getattr(reason, "name", reason)  # an SDK's enum
     return reason[:100].strip() if isinstance(reason, str) else show(reason)
+
+
+def _folded(reason: Any) -> str:
+    """One spelling for `MAX_TOKENS`, `maxTokens`, `max-tokens` and a logged enum's `FinishReason.MAX_TOKENS`."""
+    spelled = _spelled(reason)
+    return fold_name(re.sub(r"^\w+\.", "", spelled)) or spelled
+
+
+def _reasons_in(reply: Any) -> list[Any]:
+    places = _places(_first_choice(reply))
+    found = (
+        reason for place in places for provider in PROVIDERS.values() for reason in provider.reasons_in(reply, place)
+    )
+    return [reason for reason in found if reason is not None and reason != ""]
+
+
+def _places(choice: Any) -> list[Any]:
+    """The parts of a response that may say why it ended."""
+    return [place for place in (choice, field(choice, "response_metadata"), field(choice, "message")) if place]
+
+
+def _ends_in_call(message: Any) -> bool:
+    """Nothing shows where in a reply its `tool_calls` stood, so they are taken to be last."""
+    last = next(reversed(as_list(message)), None)
+    return bool(listed_calls(last)) or any(map(read_call, [last, *blocks_of(last)[-1:]]))
 
 
 def _first_choice(reply: Any) -> Any:

@@ -1,0 +1,29 @@
+"""Whether a reply ended at one of the caller's stop strings, which may have fallen inside a call."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from .wire import field
+
+# The tags and special tokens that end a whole call or a turn, such as `</tool_call>` and `<|im_end|>`. One that ends
+# only a value, such as `</parameter>`, may leave later arguments unsent.
+_END_MARK = re.compile(
+    r"[<\[]\W*(?:\w+[:|｜])?"
+    r"(?:tool[_▁](?:calls?|use|response)(?:_section)?(?:[_▁]end)?|function(?:_calls?)?|invoke|call|return|observation"
+    r"|s|eos|eo[mt](?:_id)?|im_end|im_start|turn|end(?:[_▁]?of[_▁]?(?:text|turn|sentence))?)"
+    r"\W*[>\]]",
+    re.IGNORECASE,
+)
+_UNNAMED = re.compile(r"stop.?(?:sequence|string)", re.IGNORECASE)  # a reason that does not say which string it was
+
+
+def met_stop_string(places: Sequence[Any], reasons: Sequence[Any]) -> bool:
+    """Whether these parts of a response, with these stop reasons, show a stop string that is no format's end mark."""
+    holders = [*places, *(field(place, "provider_specific_fields") for place in places)]  # LiteLLM's extra fields
+    # Anthropic, vLLM and SGLang each name it in a field of their own. A number there is the id of an end token.
+    named = (field(holder, key) for holder in holders for key in ("stop_sequence", "stop_reason", "matched_stop"))
+    strings = [each for each in named if isinstance(each, str) and each and each not in reasons]
+    if strings:
+        return not all(_END_MARK.fullmatch(each.strip()) for each in strings)
+    return any(_UNNAMED.search(str(reason)) for reason in reasons)
