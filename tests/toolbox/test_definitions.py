@@ -14,7 +14,7 @@ from tests.support import corpus, obj, read_jsonl
 from tests.toolbox.shapes import CHAT_PROVIDERS, PROVIDERS, Script, call, faults, turn
 from tool_arg_coerce import ABSENT, SchemaError, Toolbox
 
-CONSTRAINED = ["openai", "openai-responses", "anthropic"]
+CONSTRAINED = ["openai", "openai-responses", "anthropic", "bedrock"]
 INTEGER, STRING, NULL = ({"type": each} for each in ("integer", "string", "null"))
 
 
@@ -154,6 +154,49 @@ def test_what_a_provider_cannot_take_is_said_when_its_definitions_are_asked_for(
     assert box.definitions("openai") and box.dispatch(call("ollama", "f", {"name": "a"})).ok
 
 
+@pytest.mark.parametrize("constrained", [False, True])
+@pytest.mark.parametrize("key", ["$filter", "page[size]", "first name", "größe", "k" * 65, "k\n"])
+def test_a_parameter_name_that_anthropic_rejects_is_named(key, constrained):
+    for target in (obj(**{key: STRING}), {"anyOf": [BY_ID, obj(**{key: STRING})]}):
+        with pytest.raises(SchemaError, match=r'"f" can have no .* for anthropic: .* rename') as raised:
+            boxed(target).definitions("anthropic", constrained=constrained)
+        assert str(raised.value).endswith(json.dumps(key, ensure_ascii=False))
+        assert key in schema_of(boxed(target), "openai")["properties"]
+    nested = boxed(obj(**{"a.b-c": obj(**{key: STRING})}))
+    assert key in schema_of(nested, "anthropic", constrained=constrained)["properties"]["a.b-c"]["properties"]
+
+
+@pytest.mark.parametrize("constrained", [False, True])
+@pytest.mark.parametrize("provider", ["openai", "openai-responses"])
+def test_a_pattern_that_openai_cannot_compile_is_described_and_still_enforced(provider, constrained):
+    def f(names: list[Annotated[str, Field(pattern=r"^\p{L}+$")]], pattern: Annotated[str, Field(pattern="^a")]): ...
+
+    box = boxed(f)
+    names, pattern = schema_of(box, provider, constrained=constrained)["properties"].values()
+    assert names["items"] == {**STRING, "description": json.dumps({"pattern": r"^\p{L}+$"})}
+    assert pattern["pattern"] == "^a"
+    outcomes = [box.dispatch(call(provider, "f", {"names": [name], "pattern": "a"})) for name in ("Zoë", "4")]
+    assert [outcome.ok for outcome in outcomes] == [True, False]
+
+
+@pytest.mark.filterwarnings("error")
+def test_trying_a_pattern_for_openai_warns_of_nothing():
+    given = obj(a={**STRING, "pattern": "^[[:alpha:]]+$"})
+    (tool,) = boxed(given).definitions("openai")
+    assert tool["function"]["parameters"]["properties"] == given["properties"]
+
+
+def test_junk_in_a_definition_that_nothing_uses_is_no_pattern():
+    assert boxed({**BY_ID, "$defs": {"Unused": {"pattern": [5], "patternProperties": 5}}}).definitions("openai")
+
+
+def test_keys_of_a_pattern_that_openai_cannot_compile_stay_allowed():
+    box = boxed(obj(n={"type": "object", "patternProperties": {r"^\p{L}+$": INTEGER}, "additionalProperties": False}))
+    schema = schema_of(box, "openai")
+    assert takes(schema, {"n": {"é": 1}}) and "p{L}" in schema["properties"]["n"]["description"]
+    assert box.dispatch(call("openai", "f", {"n": {"4": 1}})).refused
+
+
 def test_references_that_multiply_are_refused_quickly():
     levels = {f"L{n}": obj(**{key: {"$ref": f"#/$defs/L{n + 1}"} for key in "abcd"}) for n in range(12)}
     box = boxed({**obj(a={"$ref": "#/$defs/L0"}), "$defs": {**levels, "L12": INTEGER}})
@@ -197,13 +240,13 @@ def order(
 def check_constrained(schema, provider):
     allowed = {"type", "description", "enum", "const", "anyOf", "items", "format", "minItems", "$ref", "$defs"}
     allowed |= {"properties", "required", "additionalProperties"}
-    if provider != "anthropic":
+    if provider.startswith("openai"):
         allowed |= {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "maxItems", "pattern"}
     assert schema.keys() <= allowed and schema.keys() & {"type", "anyOf", "$ref"}
     assert "$ref" not in schema or len(schema) == 1
     if "object" in schema.get("type", ()):
         assert schema["additionalProperties"] is False
-        assert provider == "anthropic" or schema["required"] == list(schema["properties"])
+        assert not provider.startswith("openai") or schema["required"] == list(schema["properties"])
     named = (*schema.get("properties", {}).values(), *schema.get("$defs", {}).values())
     for inner in (*named, *schema.get("anyOf", ()), *([schema["items"]] if "array" in schema.get("type", ()) else ())):
         check_constrained(inner, provider)
@@ -218,8 +261,17 @@ def test_the_constrained_form(provider):
     schema = schema_of(box, provider, constrained=True)
     check_constrained(schema, provider)
     assert '"default": 10' in schema["properties"]["limit"]["description"]
-    assert provider != "anthropic" or schema["required"] == ["item", "payments"]
+    assert provider.startswith("openai") or schema["required"] == ["item", "payments"]
     assert faults(box.dispatch(call(provider, "f", {"item": "a", "payments": [], "qty": 0}))) == [("qty", "range")]
+
+
+def test_botocore_takes_the_constrained_form():
+    session, validate = map(pytest.importorskip, ("botocore.session", "botocore.validate"))
+    shape = session.get_session().get_service_model("bedrock-runtime").shape_for("ToolSpecification")
+    if "strict" not in shape.members:
+        pytest.skip("this botocore has no strict tools")
+    (tool,) = boxed(order).definitions("bedrock", constrained=True)
+    assert validate.ParamValidator().validate(tool["toolSpec"], shape).generate_report() == ""
 
 
 def test_the_sdks_find_nothing_to_add_or_take_away():

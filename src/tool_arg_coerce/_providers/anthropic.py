@@ -1,11 +1,16 @@
 """Anthropic's Messages API."""
 
+import re
 from typing import Any, ClassVar
 
+from .._base.display import show_all
+from .._base.errors import SchemaError
 from .base import BlockProvider, StopReasons, ToolCall, own_keys
 from .constrained import Grammar
 from .results import Image, Result
 from .wire import Json, field
+
+_PARAMETER_NAME = re.compile(r"[a-zA-Z0-9_.-]{1,64}")  # the keys inside a parameter are not checked
 
 
 class Anthropic(BlockProvider):
@@ -26,6 +31,8 @@ class Anthropic(BlockProvider):
     }
 
     def definition(self, head: Json, schema: Json, supplied: Json) -> Json:
+        if rejected := [key for key in schema["properties"] if not _PARAMETER_NAME.fullmatch(key)]:
+            raise SchemaError(f"a parameter's name must match {_PARAMETER_NAME.pattern}; rename {show_all(rejected)}")
         return {**(own_keys(supplied) if "input_schema" in supplied else {}), **head, "input_schema": schema}
 
     def read_call(self, item: Any) -> ToolCall | None:
@@ -57,6 +64,27 @@ class Anthropic(BlockProvider):
 
     def rewrite_call(self, block: Json, call: ToolCall, arguments: Any) -> None:
         block.update(id=call.id, name=call.name, input=arguments)
+
+    def sendable_blocks(self, blocks: list[Any]) -> list[Any]:
+        """Keep a declining model's text, which the next model continues, and its server tools that have a result."""
+        declined, served = split_at_fallback(blocks)
+        answered = [field(block, "tool_use_id") for block in blocks]
+        kept = [block for block in declined if not _is_dropped(block, answered)]
+        sendable = super().sendable_blocks([*kept, *served])
+        # A `fallback` is no part of the prompt, so a message with nothing else is empty.
+        return sendable if any(field(block, "type") != "fallback" for block in sendable) else []
+
+
+def split_at_fallback(blocks: list[Any]) -> tuple[list[Any], list[Any]]:
+    """The blocks of the models that declined, and those from the last `fallback` on, where another took over."""
+    start = max((index for index, block in enumerate(blocks) if field(block, "type") == "fallback"), default=0)
+    return blocks[:start], blocks[start:]
+
+
+def _is_dropped(block: Any, answered_ids: list[Any]) -> bool:
+    if field(block, "type") in ("server_tool_use", "mcp_tool_use"):
+        return field(block, "id") not in answered_ids
+    return field(block, "type") in ("thinking", "redacted_thinking", "connector_text", "tool_use")
 
 
 def _block(part: str | Image) -> Json:

@@ -150,13 +150,29 @@ class BlockProvider(Provider):
         return [{"role": self.role, self.blocks_key: message}] if message else []
 
     def sendable(self, entries: list[Json]) -> list[Json]:
-        """Anthropic and Bedrock reject a blank text block, and a message that ends in reasoning."""
         kept = []
         for entry in entries:
             blocks = blocks_of(entry)
-            if filled := without_last_reasoning([block for block in blocks if not _is_blank(block)]):
+            if filled := self.sendable_blocks(blocks):
                 kept.append(entry if filled == blocks else {**entry, self.blocks_key: filled})
         return kept
+
+    def sendable_blocks(self, blocks: list[Any]) -> list[Any]:
+        """Anthropic and Bedrock reject blank text, and a message that ends in reasoning.
+
+        Blank text between two blocks of reasoning stays, since their signatures hold only while they are apart.
+        """
+        kept: list[Any] = []
+        blanks: list[Any] = []  # since the last block that was kept
+        for block in blocks:
+            if _is_blank(block):
+                blanks.append(block)
+                continue
+            if kept and _is_reasoning(kept[-1]) and _is_reasoning(block):
+                kept += [{**members(blank), "text": field(blank, "text") or " "} for blank in blanks]  # "" is rejected
+            kept.append(block)
+            blanks = []
+        return without_last_reasoning(kept)
 
 
 def portable_name(name: str) -> str:
@@ -176,9 +192,13 @@ def own_keys(supplied: Any) -> Json:
 def without_last_reasoning(blocks: list[Any]) -> list[Any]:
     """Reasoning that nothing follows is left when a model runs out of tokens while it thinks."""
     kept = list(blocks)
-    while kept and (field(kept[-1], "type") in _REASONING or field(kept[-1], "reasoningContent") is not None):
+    while kept and (_is_reasoning(kept[-1]) or _is_blank(kept[-1])):
         kept.pop()
     return kept
+
+
+def _is_reasoning(block: Any) -> bool:
+    return field(block, "type") in _REASONING or field(block, "reasoningContent") is not None
 
 
 def _other_keys(holder: Any, known: Any) -> list[str]:

@@ -4,6 +4,7 @@ import base64
 import json
 from typing import Any, ClassVar
 
+from .anthropic import Anthropic
 from .base import BlockProvider, StopReasons, ToolCall, own_keys
 from .results import Image, Result
 from .wire import Json, field, is_bare, members, rewrite
@@ -11,6 +12,7 @@ from .wire import Json, field, is_bare, members, rewrite
 
 class Bedrock(BlockProvider):
     name = "bedrock"
+    grammar = Anthropic.grammar
     stop_reasons: ClassVar[StopReasons] = {
         "finished": "tool_use end_turn stop_sequence",
         "truncated": "max_tokens model_context_window_exceeded",

@@ -9,7 +9,17 @@ from .._base.errors import SchemaError
 from .._base.records import Problem, RawCoercion, Verdict
 from .._base.values import ABSENT, CONTAINER_KINDS, kind_of
 from .._base.wording import dispatch as words
-from .schemas import any_of, as_one_object, inlined, merged, noted, rewritten, with_items, with_object_root
+from .schemas import (
+    any_of,
+    as_one_object,
+    inlined,
+    is_python_pattern,
+    merged,
+    noted,
+    rewritten,
+    with_items,
+    with_object_root,
+)
 from .wire import Json, as_list, without
 
 _STRUCTURE = ("type", "description", "enum", "const", "anyOf", "items", "properties", "required", "$ref")
@@ -134,7 +144,7 @@ class Constrained:
     def _is_supported(self, keyword: str, value: Any) -> bool:
         if keyword == "format":
             return value in self._grammar.formats
-        if keyword == "pattern" and _LOOKAROUND.search(value):
+        if keyword == "pattern" and (_LOOKAROUND.search(value) or not is_python_pattern(value)):
             return False
         return keyword in _STRUCTURE or keyword in self._grammar.keywords or (keyword == "minItems" and value <= 1)
 

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from .base import Provider, StopReasons, ToolCall
 from .constrained import Grammar
 from .results import Result
+from .schemas import rewritten, with_python_patterns
 from .wire import Json, decoded, field, rewrite, wrapped_function
 
 
@@ -37,6 +38,10 @@ class OpenAI(Provider):
         "repetition time_limit reason_time_limit user_cancel user_stopped model_unloaded stop_sequence_in_call",
         "pending": "not_finished",
     }
+
+    def schema(self, schema: Json) -> Json:
+        taken: Json = rewritten(super().schema(schema), with_python_patterns)
+        return taken
 
     def definition(self, head: Json, schema: Json, supplied: Json) -> Json:
         return super().definition(with_supplied_strict(head, supplied), schema, supplied)

@@ -11,6 +11,7 @@ from .wire import Json, as_list, field, is_items, is_message
 
 class OpenAIResponses(Provider):
     name = "openai-responses"
+    keeps_nulls = True
     grammar = OpenAI.grammar
     stop_reasons: ClassVar[StopReasons] = {
         "finished": "completed",
@@ -18,6 +19,9 @@ class OpenAIResponses(Provider):
         "failed": "failed cancelled",
         "pending": "queued in_progress",
     }
+
+    def schema(self, schema: Json) -> Json:
+        return OpenAI().schema(schema)
 
     def definition(self, head: Json, schema: Json, supplied: Json) -> Json:
         own = own_keys(supplied) if supplied.get("type") == "function" and "function" not in supplied else {}

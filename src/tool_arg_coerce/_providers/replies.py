@@ -8,6 +8,7 @@ from typing import Any
 from .._base.display import fold_name, show
 from .._base.records import Problem
 from .._base.wording import dispatch as words
+from .anthropic import split_at_fallback
 from .base import Ending, ToolCall
 from .registry import PROVIDERS
 from .stop_strings import met_stop_string
@@ -47,15 +48,22 @@ def read_calls(reply: Any) -> list[ToolCall]:
 
 
 def find_calls(message: Any) -> Iterator[tuple[Any, ToolCall]]:
-    """Each call in a message or a list of items, paired with the block that it was read from."""
-    for item in as_list(message):
+    """Each call in a message or a list of items, paired with the block that it was read from.
+
+    The blocks before Anthropic's last `fallback` are left out: their calls may be cut, and get no result.
+    """
+    _, items = split_at_fallback(as_list(message))
+    for item in items:
         if call := read_call(item):
             yield item, call
             continue
-        # A gateway may repeat its `tool_calls` as blocks.
-        for block in listed_calls(item) or blocks_of(item):
+        declined, blocks = split_at_fallback(blocks_of(item))
+        # A gateway may repeat its `tool_calls` as blocks. Each entry awaits a result, even if its block is declined.
+        listed = listed_calls(item)
+        declined_ids = [field(block, "id") for block in declined if listed and read_call(block)]
+        for block in listed or blocks:
             if call := read_call(block):
-                yield block, call
+                yield block, ended_with("refusal", call) if call.id in declined_ids else call
 
 
 def message_of(reply: Any) -> Any:

@@ -2,15 +2,16 @@
 
 import json
 import re
+import warnings
 from collections.abc import Callable, Iterable, Mapping
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any
 
 from .._base.errors import SchemaError
 from .._base.values import KIND_ORDER, distinct_kinds
 from .._schema.dialects import modernise, read_kinds
 from .._schema.references import Located, References
-from .wire import Json, as_list, without
+from .wire import Json, as_list, members, without
 
 _DEFINITIONS = ("$defs", "definitions", "defs")
 _NAMED_SUBSCHEMAS = ("properties", "patternProperties", "dependentSchemas", *_DEFINITIONS)
@@ -67,6 +68,28 @@ def with_items(schema: Json) -> Json:
         schema = {**schema, "maxItems": min(len(prefix), schema.get("maxItems", len(prefix)))}
     is_described = isinstance(items, dict) or schema.get("maxItems", len(prefix) + 1) <= len(prefix)
     return {**schema, "items": any_of([*prefix, items or False]) if is_described else {}}
+
+
+def with_python_patterns(schema: Json) -> Json:
+    """One schema object, with the patterns that OpenAI rejects moved into its description."""
+    if not is_python_pattern(str(schema.get("pattern", ""))):
+        schema = noted(schema, ["pattern"])
+    if not all(map(is_python_pattern, members(schema.get("patternProperties")))):
+        # Left behind, the other two would apply to the keys that the patterns allowed.
+        schema = noted(schema, ["patternProperties", "additionalProperties", "unevaluatedProperties"])
+    return schema
+
+
+@lru_cache(maxsize=512)
+def is_python_pattern(pattern: str) -> bool:
+    """OpenAI checks each pattern with Python's `re`, which lacks `\\p{L}` and `(?<name>...)`."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # such as the one about `[[:alpha:]]`, which does compile
+            re.compile(pattern)
+    except (re.error, OverflowError, RecursionError):
+        return False
+    return True
 
 
 def with_object_root(schema: Json) -> Json:

@@ -20,7 +20,8 @@ _UNNAMED = re.compile(r"stop.?(?:sequence|string)", re.IGNORECASE)  # a reason t
 
 def met_stop_string(places: Sequence[Any], reasons: Sequence[Any]) -> bool:
     """Whether these parts of a response, with these stop reasons, show a stop string that is no format's end mark."""
-    holders = [*places, *(field(place, "provider_specific_fields") for place in places)]  # LiteLLM's extra fields
+    extras = (field(place, "provider_specific_fields") for place in places)  # where LiteLLM moves a server's fields
+    holders = [*places, *filter(None, extras)]
     # Anthropic, vLLM and SGLang each name it in a field of their own. A number there is the id of an end token.
     named = (field(holder, key) for holder in holders for key in ("stop_sequence", "stop_reason", "matched_stop"))
     strings = [each for each in named if isinstance(each, str) and each and each not in reasons]

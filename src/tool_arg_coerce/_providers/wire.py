@@ -16,7 +16,7 @@ def field(holder: Any, *names: str) -> Any:
     is_mapping = type(holder) is dict or isinstance(holder, Mapping)  # the first test is much the quicker
     for name in names:
         value = holder.get(name) if is_mapping else getattr(holder, name, None)
-        if value is not None:
+        if value is not None and type(value).__name__ != "Unset":  # Mistral's SDK has that for a key that was not sent
             return value
     return None
 
@@ -80,6 +80,8 @@ def listed_calls(message: Any) -> list[Any]:
 def text_of(entries: Sequence[Json]) -> str:
     """What the model said, without its reasoning."""
     blocks = [block for entry in entries if entry.get("type") != "reasoning" for block in blocks_of(entry) or [entry]]
+    # Bedrock puts cited text in blocks of its own, one level down.
+    blocks = [inner for block in blocks for inner in blocks_of(field(block, "citationsContent")) or [block]]
     spoken = (block for block in blocks if not field(block, "thought"))
     texts = (block if isinstance(block, str) else field(block, "text", "refusal") for block in spoken)
     return "".join(text for text in texts if isinstance(text, str))

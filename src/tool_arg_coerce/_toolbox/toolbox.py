@@ -114,8 +114,8 @@ class Toolbox:
 
         Args:
             provider: "openai", "openai-responses", "anthropic", "gemini", "bedrock", "ollama", "mcp" or "text".
-            constrained: Write the form that OpenAI and Anthropic call strict, in which the provider holds the model to
-                the schema. From then on, that provider's null for an optional key is read as "not given".
+            constrained: Write the form that OpenAI, Anthropic and Bedrock call strict, in which the provider holds the
+                model to the schema. From then on, that provider's null for an optional key is read as "not given".
 
         Raises:
             SchemaError: A tool's schema has no form that the provider takes. The message names the tool.
@@ -123,7 +123,7 @@ class Toolbox:
         """
         api, written = provider_named(provider), []
         if constrained and api.grammar is None:
-            raise ValueError(f"constrained=True is for OpenAI and Anthropic, and not for {api.name}")
+            raise ValueError(f"constrained=True is for OpenAI, Anthropic and Bedrock, and not for {api.name}")
         forms: dict[Declaration, Constrained] = {}
         for tool in self._tools.declarations():
             try:
