@@ -1,5 +1,6 @@
 """MCP results and content blocks, in each provider's form."""
 
+import asyncio
 import base64
 import json
 
@@ -150,6 +151,43 @@ def test_a_tool_that_advertises_an_output_schema_gives_structured_content():
     assert outcome_of({"n": 1}, "gemini", schema=definition).message["functionResponse"]["response"] == {
         "output": {"n": 1}
     }
+
+
+@pytest.mark.parametrize(
+    ("kind", "value"), [("array", ["a", "b"]), ("string", "[1]"), ("integer", 0), ("boolean", False)]
+)
+def test_structured_content_is_any_json_value(kind, value):
+    types = pytest.importorskip("mcp_types", reason="an older MCP has only objects as structured content")
+    from mcp import Client
+    from mcp.server.lowlevel import Server
+
+    box = Toolbox()
+    box.add(lambda: value, schema={"name": "f", "inputSchema": obj(), "outputSchema": {"type": kind}})
+
+    async def list_tools(context, params):
+        return types.ListToolsResult.model_validate({"tools": box.definitions("mcp")})
+
+    async def call_tool(context, params):
+        return types.CallToolResult.model_validate((await box.adispatch(params, provider="mcp")).message)
+
+    async def main():
+        async with Client(Server("s", on_list_tools=list_tools, on_call_tool=call_tool)) as client:
+            return await client.call_tool("f", {})
+
+    assert asyncio.run(main()).structured_content == value
+
+
+def test_null_is_structured_content_too():
+    definition = {"name": "f", "inputSchema": obj(), "outputSchema": {"type": ["array", "null"]}}
+    assert outcome_of(None, "mcp", schema=definition).message["structuredContent"] is None
+
+
+def test_what_the_tool_did_not_promise_or_return_is_not_structured_content():
+    cycle = []
+    cycle.append(cycle)
+    for output, value in ((obj(), ["a"]), (obj(), "a"), ({"type": "string"}, cycle), (None, {"n": 1})):
+        definition = {"name": "f", "inputSchema": obj(), "outputSchema": output}
+        assert "structuredContent" not in outcome_of(value, "mcp", schema=definition).message
 
 
 def test_an_error_with_no_content_is_not_empty_for_anthropic():

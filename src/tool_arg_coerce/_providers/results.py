@@ -55,10 +55,13 @@ class Result(NamedTuple):
         parts = _parts(self.mcp, media_types)
         return parts if any(isinstance(part, Image) for part in parts) else []
 
-    def as_structured(self) -> "Result":
-        """A JSON object as an MCP result, which a tool with an `outputSchema` must give."""
-        content = [{"type": "text", "text": self.text}]
-        return self._replace(mcp={"content": content, "structuredContent": json.loads(self.text)})
+    def as_structured(self, output_schema: Any) -> "Result":
+        """Data or a string as an MCP result, which a tool with an `outputSchema` must give."""
+        value = json.loads(self.text) if self.is_json else self.text
+        # Before 2026-07-28 that schema was always of an object, and any other value made the whole result invalid.
+        if field(output_schema, "type") == "object" and not isinstance(value, dict):
+            return self
+        return self._replace(mcp={"content": [{"type": "text", "text": self.text}], "structuredContent": value})
 
     def encodable(self) -> "Result":
         """The result, or its escaped text if it holds a lone surrogate. A file's name may, and no SDK encodes one."""

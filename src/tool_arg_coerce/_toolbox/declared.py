@@ -76,7 +76,7 @@ class Declaration:
         self.is_async = any(inspect.iscoroutinefunction(each) or inspect.isasyncgenfunction(each) for each in layers)
         self._is_schema_given = given is not None
         self._supplied: Json = given if definition and given else {}
-        self.promises_structure = "outputSchema" in self._supplied
+        self.output_schema = self._supplied.get("outputSchema")
         # The constrained schema that each provider has been given. It says which of its nulls mean "not given".
         self.constrained: dict[str, Constrained] = {}
 

@@ -135,8 +135,8 @@ class Dispatch:
 
     def _returned(self, value: Any, context: Mapping[str, Any]) -> _Answer:
         result = self._result_of(value, context)
-        if self.declared and self.declared.promises_structure and result.is_json and result.text.startswith("{"):
-            result = result.as_structured()
+        if self.declared and self.declared.output_schema is not None and (result.is_json or isinstance(value, str)):
+            result = result.as_structured(self.declared.output_schema)
         error = RuntimeError(shorten(result.text, 500)) if result.is_error else None
         return _Answer(result, value, error)
 
