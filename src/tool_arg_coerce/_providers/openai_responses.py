@@ -11,6 +11,7 @@ from .wire import Json, as_list, field, is_items, is_message
 
 class OpenAIResponses(Provider):
     name = "openai-responses"
+    keeps_nulls = True
     grammar = OpenAI.grammar
     stop_reasons: ClassVar[StopReasons] = {
         "finished": "completed",
@@ -18,6 +19,9 @@ class OpenAIResponses(Provider):
         "failed": "failed cancelled",
         "pending": "queued in_progress",
     }
+
+    def schema(self, schema: Json) -> Json:
+        return OpenAI().schema(schema)
 
     def definition(self, head: Json, schema: Json, supplied: Json) -> Json:
         own = own_keys(supplied) if supplied.get("type") == "function" and "function" not in supplied else {}
@@ -35,7 +39,8 @@ class OpenAIResponses(Provider):
 
     def reasons_in(self, response: Any, choice: Any) -> list[Any]:
         status = field(choice, "status")
-        if field(choice, "output") is None and not any(status in each.split() for each in self.stop_reasons.values()):
+        is_ours = isinstance(status, str) and isinstance(field(choice, "output"), list)
+        if not is_ours and not self.has_stop_reason(status):
             status = None  # that of something else, such as an HTTP request in a log
         detail = field(field(choice, "incomplete_details"), "reason")
         return [detail, status, "incomplete" if detail else None]
