@@ -102,9 +102,9 @@ def test_the_log_names_an_unknown_reason_once_and_safely(box, caplog):
     assert '"odder"' in second.message
 
 
-def test_a_call_in_text_shows_for_itself_that_it_is_whole(box, ran):
+def test_a_whole_call_in_text_does_not_run_under_an_unknown_reason(box, ran):
     one_turn(box, "text", response("text", turn("text", GOOD), "something_new"))
-    assert ran == [(2, 3)]
+    assert ran == []
 
 
 MESSAGE, ITEMS = turn("openai", GOOD), turn("openai-responses", GOOD)

@@ -29,6 +29,7 @@ class ModelReply:
         is_void = self.reason is None and message is None  # such as `{"choices": []}`
         self.ending = "failed" if is_void else ending_of(self.reason)
         self.calls = read_calls(response)
+        self.has_calls_in_text = False
         self.unread: ToolCall | None = None
         self.is_message = (
             message is not response or isinstance(message, str | list | tuple) or is_said_by_model(message)
@@ -55,6 +56,7 @@ class ModelReply:
             if error._name:
                 problem = words.unknown_tool(error._name, error._tools)
             self.unread = ToolCall("text", error._name or "", None, problem=problem, source=error)
+        self.has_calls_in_text = bool(calls)
         self.calls = [ended_with(self.reason, ToolCall("text", call["name"], call["args"])) for call in calls]
 
 

@@ -98,7 +98,7 @@ class Provider:
         """A reply's message, given as plain data, as entries of a transcript. None if it is not in this shape."""
         if not is_message(message) or "parts" in message:
             return None
-        entry = {"role": "assistant", **without(message, "tool_calls", "function_call")}
+        entry = {"role": "assistant", **without(message, "tool_calls", "function_call", "invalid_tool_calls")}
         if listed := listed_calls(message):
             entry["tool_calls"] = listed
         return [entry] if any(entry.get(key) for key in ("content", "tool_calls", "refusal", "audio")) else []

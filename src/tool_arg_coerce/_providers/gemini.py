@@ -53,7 +53,8 @@ class Gemini(BlockProvider):
         text = "\n".join(part for part in parts if isinstance(part, str)) if parts else result.text
         # In a response, Gemini takes the key `$ref` for a reference to one of its parts.
         output = json.loads(text) if result.is_json and '"$ref"' not in text else text
-        response: Json = {"name": call.name, "response": {"error" if result.is_error else "output": output}}
+        name = field(call.source, "name") or call.name  # The call is signed, so a mangled name stays in both.
+        response: Json = {"name": name, "response": {"error" if result.is_error else "output": output}}
         if images := [part for part in parts if isinstance(part, Image)]:
             response["parts"] = [{"inlineData": {"mimeType": image.media_type, "data": image.data}} for image in images]
         return {"functionResponse": {"id": call.id, **response} if call.id else response}

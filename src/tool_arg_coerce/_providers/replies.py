@@ -112,11 +112,6 @@ def announces_calls(reason: Any) -> bool:
     return _folded(reason) in ("tooluse", "toolcalls", "toolcall", "functioncall")
 
 
-def is_broken_off(reason: Any) -> bool:
-    """Whether a stop reason is known to mean that the model did not finish."""
-    return ending_of(reason) not in ("finished", "unknown")
-
-
 def stop_problem(reason: Any) -> Problem | None:
     """Why a call may not run, given its reply's stop reason. None if it may.
 

@@ -8,7 +8,7 @@ from .._base.values import utf8_json
 from .._base.wording.dispatch import UNREADABLE_KEY
 from .._rules.argument_text import repair_argument_text
 from .base import Provider, ToolCall
-from .replies import find_calls, message_of, read_calls
+from .replies import find_calls, message_of
 from .wire import Json, as_list, decoded, text_of
 
 # What the SDKs' helpers add to a reply, and the APIs reject.
@@ -26,9 +26,8 @@ class Transcribed:
     provider takes one. Raises ValueError or TypeError for a reply in another provider's shape.
     """
 
-    def __init__(self, provider: Provider, reply: Any, id_prefix: str) -> None:
+    def __init__(self, provider: Provider, reply: Any, calls: Sequence[ToolCall], id_prefix: str) -> None:
         self._provider = provider
-        calls = read_calls(reply)
         for call in calls:
             if call.provider != provider.name and not {call.provider, provider.name} <= _ALIKE:
                 raise ValueError(
@@ -46,10 +45,10 @@ class Transcribed:
             seen.add(str(call.id))
             self.calls.append(call._replace(provider=provider.name) if call.id else call)
 
-    def entries(self, refused: Sequence[bool]) -> list[Json]:
-        """The entries to send back, given which of the calls were refused."""
-        for block, call, is_refused in zip(self._blocks, self.calls, refused, strict=False):
-            spelled = call._replace(name=self._provider.spell(call.name))
+    def entries(self, names: Sequence[str], refused: Sequence[bool]) -> list[Json]:
+        """The entries to send back, given each call's name as it was resolved, and whether it was refused."""
+        for block, call, name, is_refused in zip(self._blocks, self.calls, names, refused, strict=False):
+            spelled = call._replace(name=self._provider.spell(name))
             self._provider.rewrite_call(block, spelled, _as_object(call.arguments, is_refused))
         return self._provider.sendable(self._entries)
 

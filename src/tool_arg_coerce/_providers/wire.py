@@ -74,6 +74,7 @@ def listed_calls(message: Any) -> list[Any]:
     """A message's `tool_calls`, or the older `function_call`. Whatever stands there is a call that awaits an answer."""
     older = field(message, "function_call")
     listed = as_list(field(message, "tool_calls")) or ([older] if field(older, "name", "arguments") else [])
+    listed += as_list(field(message, "invalid_tool_calls"))  # where LangChain puts those whose JSON it cannot read
     return [entry if _is_wrapped(entry) else _wrapped(entry) for entry in listed]
 
 

@@ -134,9 +134,8 @@ class Responder:
 
     def _close(self, reply: "_Reply", outcomes: list[Outcome]) -> Turn:
         """Write the turn's messages, remember its calls, and say whether the conversation ends with it."""
-        if reply.transcribed.calls:  # A mangled name is put right, or the model would copy it.
-            reply.transcribed.calls = [each.call._replace(name=each.called) for each in reply.dispatches]
-        messages = reply.transcribed.entries([outcome.refused for outcome in outcomes])
+        names = [dispatch.called for dispatch in reply.dispatches]
+        messages = reply.transcribed.entries(names, [outcome.refused for outcome in outcomes])
         messages += self.provider.result_messages([outcome.message for outcome in outcomes])
         pairs = list(zip(reply.dispatches, outcomes, strict=True))
         turned_down = {self._keys[dispatch] for dispatch, outcome in pairs if outcome.refused or outcome.denied}
@@ -170,10 +169,9 @@ class _Reply(ModelReply):
     """One reply, with its entries of the transcript and what has become of its calls so far."""
 
     def __init__(self, provider: Provider, response: Any, tools: Declarations, id_prefix: str) -> None:
-        self.transcribed = Transcribed(provider, response, id_prefix)
         super().__init__(response, tools, "all" if provider.name == "text" else "none")
-        if self.transcribed.calls and provider.name != "text":
-            self.calls = self.transcribed.calls  # with the ids that were made up
+        self.transcribed = Transcribed(provider, response, [] if self.has_calls_in_text else self.calls, id_prefix)
+        self.calls = self.transcribed.calls or self.calls  # with the ids that were made up
         self.dispatches: list[Dispatch] = []
         self.unreadable: Outcome | None = None  # the refusal of a reply whose calls could not be read
 
