@@ -29,7 +29,7 @@ def tag_value(body, schema, **options):
     [
         *(("02134", "string", "02134"), (" 7\n", "integer", 7), ("2.50", "number", 2.5), ("True", "boolean", True)),
         *(("9" * 30, "integer", int("9" * 30)), ("5", {}, "5"), ("5", {"type": ["integer", "string"]}, "5")),
-        *(("null", {"type": ["integer", "null"]}, None), ("null", {"type": ["string", "null"]}, "null")),
+        *(("null", {"type": ["integer", "null"]}, None), ("null", "string", "null")),
         *(("2", {"enum": ["a", 2]}, 2), ("-1", {"type": "integer", "minimum": 0}, -1)),
         *(("['a']", array("string"), ["a"]), ("five", "integer", "five"), ("[1, 2", array("integer"), "[1, 2")),
         # Inferred rules, quotes and inner layers are the model's mistakes.
@@ -40,6 +40,46 @@ def tag_value(body, schema, **options):
 )
 def test_only_the_top_layer_of_a_tag_body_is_read(body, schema, expected, options):
     assert same(tag_value(body, schema, **options), expected)
+
+
+TEXT_OR_JSON = {"anyOf": [{"type": "string"}, array("string"), obj(["depth"], depth="integer"), {"type": "null"}]}
+
+
+@pytest.mark.parametrize("options", [{}, {"coerce": False}, {"strict": True}])
+@pytest.mark.parametrize("form", VERBATIM)
+def test_a_list_an_object_or_null_is_read_where_text_is_taken_too(form, options):
+    for value in (["a.md", "b.md"], {"depth": 9}, None):
+        found = outcome(WRITERS[form]("f", {"x": value}), {"f": obj(x=TEXT_OR_JSON)}, **options)
+        assert same(found, [call("f", x=value)])
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        *("[draft] notes", '["a"] and more', "['a']", "[a]", "{depth: 9}", '{"depth": 1, "depth": 2}', '["a",]'),
+        *("None", "NULL", "nullable", "true", "5", "[" * 200 + "]" * 200),
+        *("[1]", '{"name": "Ada"}'),  # JSON, but of a form that the parameter does not take
+    ],
+)
+def test_any_other_body_stays_text_where_text_is_taken(body):
+    assert tag_value(body, TEXT_OR_JSON) == body
+
+
+def test_json_stays_text_for_an_enums_member_and_for_a_parameter_with_no_type():
+    assert tag_value('{"depth": 9}', {}) == '{"depth": 9}'
+    assert tag_value("null", {"enum": ["null", None]}) == "null"
+    assert tag_value("[]", {"anyOf": [{"enum": ["[]", "{}"]}, array("string")]}) == "[]"
+
+
+@pytest.mark.parametrize(
+    ("form", "text"),
+    [
+        *((form, text) for form in ("dsml", "kimi_k3", "k2_horizon") for text in ('["a"]', '{"depth": 9}', "null")),
+        *(("minicpm", '["a",\n"b"]'), ("minimax_m3", '["a"]'), ("minimax_m3", '{"depth": 9}')),
+    ],
+)
+def test_json_stays_text_if_the_format_shows_that_it_is_text(form, text):
+    assert outcome(WRITERS[form]("f", {"x": text}), {"f": obj(x=TEXT_OR_JSON)}) == [call("f", x=text)]
 
 
 @pytest.mark.parametrize("form", VERBATIM)

@@ -1,11 +1,13 @@
 """Giving untyped text its declared type. This is no conversion: the text had no other type to begin with."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from .._base.display import Path
 from .._base.limits import TooDeep
 from .._base.values import ABSENT, NUMBER_KINDS, EmptyElement, UntypedText, kind_of
+from .._rules.literal import ReadError, read_json
 from .._rules.table import RULES, SPELLED
 from .shapes.arrays import Array
 from .shapes.base import Shape
@@ -16,6 +18,7 @@ from .shapes.run import Run
 _SPELLED_RULES = [
     rule for rule in RULES.values() if rule.rank == SPELLED and rule.sources == "string" and not rule.tentative
 ]
+_KIND_OF_OPENING = {"[": "array", "{": "object", "n": "null"}
 
 
 class TextReader:
@@ -90,7 +93,10 @@ def _read_text(untyped: UntypedText, shapes: Sequence[Shape]) -> Any:
     text, hint = str(untyped), untyped.hint
     if hint is None and not any(shape.has_word(text) for shape in shapes):
         return None
-    if hint is not ABSENT and (not shapes or any(shape.fits(kind_of(hint)) for shape in shapes)):
+    if hint is ABSENT:
+        if (spelled := _spelled_json(text, shapes)) is not ABSENT:
+            return spelled
+    elif hint != text and (not shapes or any(shape.fits(kind_of(hint)) for shape in shapes)):
         return hint
     if not shapes or _is_valid(text, shapes):
         return text
@@ -100,6 +106,17 @@ def _read_text(untyped: UntypedText, shapes: Sequence[Shape]) -> Any:
     # A user's before-validator may give the spelling a meaning: "12.00" as dollars is not 12, nor is "02134" 2134.
     is_respelled = kind_of(reading) in NUMBER_KINDS and str(reading) != text.strip()
     return text if is_respelled and any(map(_has_validator, shapes)) else reading
+
+
+def _spelled_json(text: str, shapes: Sequence[Shape]) -> Any:
+    """The valid list, object or null that the text spells, or ABSENT. A tag has no other way to hold one."""
+    kind = _KIND_OF_OPENING.get(text.lstrip()[:1])
+    if kind and any(shape.fits(kind) for shape in shapes) and not any(shape.has_word(text) for shape in shapes):
+        with suppress(ReadError):
+            value = read_json(text)
+            if value is not ABSENT and _is_valid(value, shapes):
+                return value
+    return ABSENT
 
 
 def _has_validator(shape: Shape) -> bool:

@@ -17,8 +17,11 @@ from ..budget import BARE_WORD, CALL, GLANCE, TAG
 from ..cursor import CURLY_QUOTED, Cursor, WrittenCall
 from .objects import JSON_BODY, read_json_arguments
 
-_HOLDS_JSON = re.compile(r'string="false"|type="(?!string)|\A(?:integer|number|boolean|array|object|null)\Z')
-_VALUE_IN_OPENER = re.compile(r"\bvalue=|/\Z")
+_HOLDS_JSON = re.compile(
+    r"""string ?= ?["']false|type ?= ?["'](?!string)|\A(?:integer|number|boolean|array|object|null)\Z"""
+)
+_HOLDS_TEXT = re.compile(r"""string ?= ?["']true|type ?= ?["']string|\Astring\Z""")
+_VALUE_IN_OPENER = re.compile(r"\bvalue ?=|/\Z")
 _FIRST_NEWLINE = re.compile(r"\A\r?\n")
 _LAST_NEWLINE = re.compile(r"\r?\n\Z")
 _AFTER_CALL = re.compile(r"\s*(?:\Z|<|```)|[ \t]*\r?\n")
@@ -105,6 +108,8 @@ class TagSyntax:
             if value.attributes and _HOLDS_JSON.search(value.attributes):
                 with suppress(ReadError):
                     text.hinting(read_literal(value.body))
+            elif value.is_cdata or (value.attributes and _HOLDS_TEXT.search(value.attributes)):
+                text.hinting(str(text))
             put_once(arguments, value.key, text, value.position)
         cursor.calls.append(WrittenCall(name, arguments, start))
 
@@ -342,6 +347,8 @@ def _read_content(cursor: Cursor, tag: str, depth: int) -> Any:
     _, own_closer, after = body.partition(f"</{tag}>")
     if own_closer and f"<{tag}" not in body and _NO_MORE_TEXT.match(after):
         raise ReadError("malformed", replies.DAMAGED_TAG, start)
+    if body.lstrip().startswith(("[", "{")):  # A container would have been written as tags.
+        return UntypedText(body).hinting(body)
     return UntypedText(body) if body else EmptyElement()
 
 
