@@ -105,9 +105,9 @@ def _glm(name, args, prefix="", suffix="", after_name="", typed=False):
     return element("tool_call", name + after_name + _each(args, write))
 
 
-def _invoke(name, args, prefix=""):
-    parameters = _each(args, lambda k, value: f'<{prefix}parameter name="{k}">{_raw(value)}</{prefix}parameter>\n')
-    return f'<{prefix}invoke name="{name}">\n{parameters}</{prefix}invoke>'
+def _invoke(name, args, prefix="", sign="="):
+    parameters = _each(args, lambda k, v: f'<{prefix}parameter name{sign}"{k}">{_raw(v)}</{prefix}parameter>\n')
+    return f'<{prefix}invoke name{sign}"{name}">\n{parameters}</{prefix}invoke>'
 
 
 def _minicpm(name, args):
@@ -194,6 +194,12 @@ VERBATIM = {
     "k2_horizon": lambda n, a: f"<ifm|tool_calls>{_glm(n, a, 'ifm|', typed=True)}</ifm|tool_calls>",
     "longcat/tags": lambda n, a: _glm(n, a, "longcat_", after_name="\n"),
     "invoke_xml": lambda n, a: f"<function_calls>\n{_invoke(n, a)}\n</function_calls>",
+    "invoke_xml/spaced": lambda n, a: _invoke(n, a, sign=" = "),
+    "invoke_xml/function": lambda n, a: (
+        f'<tool_call>\n<function name="{n}">\n'
+        + _each(a, lambda key, value: f'<parameter name="{key}">\n{_raw(value)}\n</parameter>\n')
+        + "</function>\n</tool_call>"
+    ),
     "dots": lambda n, a: f"<dots_function_call>\n{_invoke(n, a)}\n</dots_function_call>",
     "muse": lambda n, a: (
         f"<|start|>assistant to={n}<|message|><atem:function_calls>\n{_invoke(n, a, 'atem:')}\n</atem:function_calls>"
@@ -206,6 +212,9 @@ VERBATIM = {
     "gigachat/3.5": lambda n, a: _dsml(n, a, "｜GCML｜").replace("｜calls>", "｜tool_calls>"),
     "dsml": _dsml,
     "dsml/spaced": lambda n, a: _dsml(n, a, "｜DSML｜ "),
+    "dsml/narrow": lambda n, a: _dsml(n, a, "|DSML|"),
+    "dsml/doubled": lambda n, a: _dsml(n, a, "｜｜DSML｜｜ "),
+    "dsml/apart": lambda n, a: _dsml(n, a, " | DSML | "),
     "kimi_k3": _kimi_k3,
     "minimax_m3": lambda n, a: f'{M3}<tool_call>\n{M3}<invoke name="{n}">{_elements(a)}{M3}</invoke>\n{M3}</tool_call>',
     "gemma": lambda n, a: f"<|tool_call>call:{n}{_gemma(a)}<tool_call|>",

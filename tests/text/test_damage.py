@@ -1,15 +1,19 @@
 """Damaged markup and curly quotes never reach a tool as part of a value, and what only resembles them does."""
 
+import itertools
 import re
 
 import pytest
 
 from tests.support import obj
-from tests.text.samples import M3, WRITERS, call, outcome
+from tests.text.samples import M3, WRITERS, call, cut, follow, joined, outcome
 from tool_arg_coerce import ParseError, parse_tool_call
 
 TOOLS = {"purge": obj(["dir"], dir="string", dry_run="boolean", title="string")}
-TAG_FORMS = ["qwen_xml", "glm", "invoke_xml", "dsml", "kimi_k3", "hunyuan/suffixed", "k2_horizon", "muse", "minicpm"]
+TAG_FORMS = [
+    *("qwen_xml", "glm", "invoke_xml", "dsml", "kimi_k3", "hunyuan/suffixed", "k2_horizon", "muse", "minicpm"),
+    *("dsml/narrow", "dsml/doubled", "dsml/apart", "invoke_xml/spaced"),
+]
 TAG = re.compile(r"<\|(?:open|close)\|>.*?<\|sep\|>|<[^<>]+>")
 ERRORS = ("malformed", "truncated")
 
@@ -30,7 +34,7 @@ def with_one_damaged_tag(text):
             yield from (text[: tag.start()] + each + text[tag.end() :] for each in damaged(tag[0], key))
 
 
-@pytest.mark.parametrize("form", TAG_FORMS)
+@pytest.mark.parametrize("form", [*TAG_FORMS, "invoke_xml/function"])
 @pytest.mark.parametrize("args", [{"dir": "old"}, {"dir": "old", "dry_run": True}, {"dry_run": True, "dir": "old"}])
 def test_one_damaged_tag_gives_an_error_or_the_call_that_was_meant(form, args):
     def is_safe(text):
@@ -75,7 +79,7 @@ def test_an_element_that_runs_past_a_closer_without_its_token_is_malformed(body)
     assert outcome(f'{M3}<invoke name="purge">{M3}<dir>{body}{M3}</dir>{M3}</invoke>', TOOLS) == "malformed"
 
 
-@pytest.mark.parametrize("value", ['value="old"/>', 'value="old">'])
+@pytest.mark.parametrize("value", ['value="old"/>', 'value="old">', 'value = "old">'])
 def test_a_value_inside_the_opener_is_malformed(value):
     assert outcome(f'<invoke name="purge"><parameter name="dir" {value}\n</invoke>', TOOLS) == "malformed"
 
@@ -189,3 +193,51 @@ def test_a_model_that_escapes_is_read(value):
 def test_raw_and_triple_quoted_strings_leave_no_doubt():
     text = 'purge(dir=r"C:\\new", title="""a\nb\\tc""")'
     assert outcome(text, TOOLS) == [call("purge", dir=r"C:\new", title="a\nb\tc")]
+
+
+@pytest.mark.parametrize("form", ["invoke_xml", "invoke_xml/function", "dsml/narrow", "muse"])
+def test_cdata_around_a_value_has_two_readings_unless_the_tag_says_that_it_holds_text(form):
+    section = "<![CDATA[old]]>"
+    text = WRITERS[form]("purge", {"dir": section})
+    assert outcome(text.replace(' string="true"', ""), TOOLS) == "malformed"
+    assert outcome(text, TOOLS) == ([call("purge", dir=section)] if "string=" in text else "malformed")
+    assert outcome(WRITERS[form]("purge", {"dir": f"<a>{section}</a>"}), TOOLS) == [
+        call("purge", dir=f"<a>{section}</a>")
+    ]
+
+
+def test_one_call_may_mix_the_spellings_of_dsml():
+    first, *others = WRITERS["dsml"]("purge", {"dir": "old", "dry_run": True}).split("｜DSML｜")
+    spellings = itertools.cycle(["|DSML|", "｜｜DSML｜｜", "｜DSML｜ ", " | DSML | ", "|dsml|"])
+    text = first + "".join(next(spellings) + each for each in others)
+    assert outcome(text, TOOLS) == [call("purge", dir="old", dry_run=True)]
+
+
+@pytest.mark.parametrize("prefix", ["｜DSML｜", "|DSML|", "｜｜DSML｜｜", " | DSML | "])
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        ('<@parameter name="dir" string="true">old</@parameter>', "malformed"),
+        ('<@tool name="purge">\n<@arg name="dir">old</@arg>\n</@tool>', "malformed"),
+        ('<@invoke name="purge">\n<@invoke name="dir" string="old" />\n</@invoke>', "malformed"),
+        ('<@invoke name="purge">{"dir": "old"}<@parameter name="dry_run">true</@parameter></@invoke>', "malformed"),
+        *(("<@tool_calls>\n<@invoke na", "truncated"), ("<@tool_ca", "truncated")),
+    ],
+)
+def test_dsml_that_cannot_be_read_is_never_an_answer(prefix, text, code):
+    for lead_in in ("", "One moment.", "One moment. ", "One moment.\n"):
+        written = lead_in + text.replace("@", prefix)
+        assert outcome(written, TOOLS) == code
+        assert joined(follow(cut(written, 1), TOOLS)[0], "text") == lead_in.strip()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("A call opens with <|DSML|invoke> and a name.", "Each <｜｜DSML｜｜parameter> holds one value."),
+        *("| Format | DSML | JSON |\n|---|---|---|\n| Depth < | 3 | 9 |", "If a < |b| then stop."),
+    ],
+)
+def test_dsml_may_only_be_spoken_of(text):
+    assert outcome(text, TOOLS) == []
+    assert joined(follow(cut(text, 1), TOOLS)[0], "text") == text

@@ -12,6 +12,7 @@ from .budget import OverBudget
 from .choosing import Passage, choose
 from .cursor import NAME, Cursor
 from .findings import State
+from .frames import DSML
 from .reply import Display, ReplyEvent
 from .scanning import Scanner
 from .tools import KnownTools
@@ -39,7 +40,10 @@ def _start_of(word: str) -> str:
 
 
 # What the end of the text may be the start of. Where such a start begins is the *horizon*, and nothing past it is read.
-_TAG = r"<(?:/?[\w|｜][\w|｜▁:.=-]{0,60}(?: [\w|-]{0,30}){0,2}(?:=[^<>\n]{0,200})?|/|!-?)?"
+_TAG = (
+    r"<(?:/?[\w|｜][\w|｜▁:.=-]{0,60}(?: [\w|-]{0,30}){0,2}(?:=[^<>\n]{0,200})?|/|!-?"
+    rf"|/?{DSML}[^<>\n]{{0,250}}|/? ?(?:[|｜]{{1,2}} ?\w{{0,4}} ?)?)"
+)
 # A token that opens a longer marker or header, such as `<|start|>assistant`, unless a sentence only speaks of it.
 _HEADER = (
     r"<(?:\|(?:open|close|start|begin|im_start|start_header_id|start_of_role|message_model|channel|turn|action_start)"

@@ -13,9 +13,11 @@ from .syntax.objects import read_json_arguments
 from .syntax.python import read_gemma_arguments
 from .syntax.tags import ELEMENT_PREFIX, Layout, TagSyntax, attribute_text, read_elements
 
+# DeepSeek's prefix is `｜DSML｜`. Its models and their servers also double the bars, narrow them, or add spaces.
+DSML = r" ?[|｜]{1,2} ?(?:DSML|dsml) ?[|｜]{1,2} ?"
 # Families write another's tags with a prefix or a suffix: `<atem:invoke>`, `<ifm|think>`, `<tool_call:opensource>`.
 # Any namespace is read. A prefix with an underscore must be listed, since `<example_tool_call>` makes no call.
-PREFIX = r"(?:[a-z]{1,20}[:|]|｜[A-Z]{1,10}｜ ?|(?:longcat|dots|iquest)_)?"
+PREFIX = rf"(?:[a-z]{{1,20}}[:|]|{DSML}|｜[A-Z]{{1,10}}｜ ?|(?:longcat|dots|iquest)_)?"
 SUFFIX = r"(?::\w{1,24})?"
 _FORMAT_OF_PREFIX = {
     "｜DSML｜": "dsml",
@@ -53,6 +55,8 @@ class Frame(NamedTuple):
     body: Body
 
 
+_DSML_PREFIX = re.compile(DSML)
+_NAME_ATTRIBUTE = " name ?= ?"
 _BLANK = re.compile(r"\s*")
 _FENCE = re.compile(r"\s*(?:```\w{0,20}\s*)?")
 _FENCE_CLOSER = re.compile(r"\s*```(?!\w)")
@@ -147,9 +151,8 @@ def _lacks_name(cursor: Cursor) -> NoReturn:
 
 
 def _invoke_body(cursor: Cursor, head: Head) -> None:
-    _named_tags("invoke", "parameter", *_escaped_affixes(cursor, head.prefix, head.suffix))(
-        cursor, head.name, head.start
-    )
+    prefix, suffix = _escaped_affixes(cursor, head.prefix, head.suffix)
+    _named_tags("invoke", "parameter", prefix, suffix)(cursor, head.name, head.start)
 
 
 def _glm_body(cursor: Cursor, head: Head) -> None:
@@ -168,11 +171,22 @@ def _minicpm_body(cursor: Cursor, head: Head) -> None:
     _named_tags("function", "param", "", "", "cdata")(cursor, head.name, head.start)
 
 
+def _blended_body(cursor: Cursor, head: Head) -> None:
+    """Qwen's tags and newlines, with the names in attributes."""
+    _named_tags("function", "parameter", "", "", "framed")(cursor, head.name, head.start)
+
+
+def _stray_tag(cursor: Cursor, head: Head) -> None:
+    """A tag that belongs to a call, but opens none that can be read."""
+    cursor.fail(replies.UNKNOWN_MARKUP)
+
+
 def _escaped_affixes(cursor: Cursor, prefix: str, suffix: str) -> tuple[str, str]:
     cursor.affixes.add((prefix, suffix))
     if len(cursor.affixes) > _MAX_AFFIXES:
         cursor.fail(replies.UNKNOWN_MARKUP)
-    # DeepSeek's versions differ in a space after the prefix, and its models mix them.
+    if _DSML_PREFIX.fullmatch(prefix):  # One call may mix its spellings.
+        return DSML, suffix
     return re.escape(prefix.rstrip()) + " ?" * prefix.startswith("｜"), suffix
 
 
@@ -180,8 +194,9 @@ def _escaped_affixes(cursor: Cursor, prefix: str, suffix: str) -> tuple[str, str
 def _named_tags(call: str, argument: str, prefix: str, suffix: str, layout: Layout = "plain") -> TagSyntax:
     """`<CALL name="get_tide"><ARGUMENT name="port">Oban</ARGUMENT></CALL>`."""
     outer, inner = prefix + call + suffix, prefix + argument + suffix
-    opener = rf"""<{inner} name=(?P<key>"[^"\n]{{1,200}}"|[^\s<>]{{1,200}})(?P<attributes>[^<>\n]{{0,80}})>"""
-    return TagSyntax(opener, f"</{inner}>", f"<{outer} name=", f"</{outer}>", argument, prefix=prefix, layout=layout)
+    opener = rf'<{inner}{_NAME_ATTRIBUTE}(?P<key>"[^"\n]{{1,200}}"|[^\s<>]{{1,200}})(?P<attributes>[^<>\n]{{0,80}})>'
+    patterns = opener, f"</{inner}>", f"<{outer}{_NAME_ATTRIBUTE}", f"</{outer}>"
+    return TagSyntax(*patterns, argument, prefix=prefix, layout=layout, looks_like_xml=True)
 
 
 @lru_cache(64)
@@ -239,11 +254,13 @@ FRAMES = (
     Frame("hermes", _tag("tool_call") + ">", _calls),
     Frame("llama_json", rf"<function={_TAG_NAME}(?=\s*\{{)", _qwen_body),
     Frame("qwen_xml llama_json", f"<function={_TAG_NAME}", _qwen_body),
-    Frame("minicpm", f"<function name={_TAG_NAME}", _minicpm_body),
+    Frame("invoke_xml qwen_xml", rf"<function{_NAME_ATTRIBUTE}{_TAG_NAME}(?=\s*<parameter )", _blended_body),
+    Frame("minicpm", f"<function{_NAME_ATTRIBUTE}{_TAG_NAME}", _minicpm_body),
     Frame("invoke_xml", _tag("function_calls") + ">", _section),
-    Frame("invoke_xml dots", _tag("invoke") + f" name={_TAG_NAME}", _invoke_body),
-    Frame("dsml", "<｜DSML｜ ?calls>", _section),
+    Frame("invoke_xml dots", _tag("invoke") + _NAME_ATTRIBUTE + _TAG_NAME, _invoke_body),
+    Frame("dsml", rf"<{DSML}(?:tool_|function_)?calls(?:[|｜]?>|[|｜](?=\s))", _section),
     Frame("function_call", _tag("(?:function_?call|tool_calls)") + ">", _section),
+    Frame("dsml", rf"<{DSML}\w(?:[^<>\n]{{0,250}}(?:>|\Z))?", _stray_tag),
     Frame("function_call", r"<(?:TOOLCALL|toolcall)>|<<function>>|<\|tool_calls?\|>", _section),
     Frame("function_call", r"<\|action_start\|> ?<\|plugin\|>|<\|START_ACTION\|>", _calls),
     Frame("function_call fenced_json llama_json", r"functools(?<!\wfunctools)(?=\[\s*\{)", _calls),
@@ -293,7 +310,8 @@ def frame_at(marker: re.Match[str]) -> tuple[set[str], Callable[[Cursor], None]]
     head = Head(
         marker.start(), name and attribute_text(unescape(name)), parts.get("prefix", ""), parts.get("suffix", "")
     )
-    formats = "hunyuan" if head.suffix else _FORMAT_OF_PREFIX.get(head.prefix.rstrip(), frame.formats)
+    family = "｜DSML｜" if _DSML_PREFIX.fullmatch(head.prefix) else head.prefix.rstrip()
+    formats = "hunyuan" if head.suffix else _FORMAT_OF_PREFIX.get(family, frame.formats)
 
     def read(cursor: Cursor) -> None:
         if head.name:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from .cursor import NAME
-from .frames import ANY_MARKER, PREFIX, SUFFIX
+from .frames import ANY_MARKER, DSML, PREFIX, SUFFIX
 
 Kind = Literal["text", "reasoning", "call", "markup"]
 
@@ -148,7 +148,7 @@ SENTENCE_END = "[.!:。！：]"
 _SENTENCE_AFTER_LIST = r"(?<=\)\])[^\W\d_a-z]"
 # The next place at which something other than prose may begin. The scanner looks closer at each.
 NEXT_STOP = re.compile(
-    rf"\n(?=[ \t]*(?:{_LINE_OF_CALLS}))|{ANY_TAG.pattern}|<(?=!--|<function>>|[^<>\n]{{1,60}}[>=])"
+    rf"\n(?=[ \t]*(?:{_LINE_OF_CALLS}))|{ANY_TAG.pattern}|<(?=!--|<function>>|{DSML}|[^<>\n]{{1,60}}[>=])"
     rf"|\[(?={NAME}\()(?<=(?P<list>{SENTENCE_END})\[)"
     r"|`|◁(?=/?think)|>>>(?![>\s])|\]<\]minimax|\[(?=[A-Z/e][A-Z~])|functools\[|assistant(?:commentary|analysis) to="
     rf"|{_BRACKETED}"

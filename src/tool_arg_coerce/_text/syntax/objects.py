@@ -36,7 +36,7 @@ _LEADING_NAME = re.compile(
     r"""\{\s*(?:"\w{1,20}": ?(?:"[\w-]{0,80}",|\d{1,9},|(?<="function": )\{)\s*){0,4}"""
     r"""["'](?:tool_)?name["']: ?["']([\w.-]{1,200})["']"""
 )
-_SECOND_BODY = re.compile(r"""[ \t]*\{\s*["']|\s*<(?:[｜\w:]{0,20} ?param(?:eter)?[ =]|[\w|]{0,20}arg_key[:>])""")
+_SECOND_BODY = re.compile(r"""[ \t]*\{\s*["']|\s*<(?:[|｜\w: ]{0,20}param(?:eter)?[ =]|[\w|]{0,20}arg_key[:>])""")
 
 
 def read_json_arguments(cursor: Cursor, name: str, start: int) -> None:

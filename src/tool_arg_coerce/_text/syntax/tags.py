@@ -35,6 +35,7 @@ _ANY_TAG = (
 )
 _TAG_FOLLOWS = re.compile(r"\s*<")
 _AFTER_CLOSERS = re.compile(r"(?:\s*</[^<>]{1,60}>){0,3}\s*(?=<(?:([\w-]{1,200})>)?)")
+_CDATA_SECTION = re.compile(r"\s*<!\[CDATA\[.*\]\]>\s*", re.DOTALL)
 _CDATA_OPENER = re.compile(r"\s*<!\[CDATA\[")
 # The key in what is left of an opener: `<days>`, `days">`, `days=2` or `parameter=days>`.
 _KEY_REMAINS = re.compile(r"""(?<![\w/-])([\w-]+)(?=["']?(?:[>=:\n]|</))""")
@@ -72,6 +73,7 @@ class TagSyntax:
         *,
         prefix: str = "",
         layout: Layout = "plain",
+        looks_like_xml: bool = False,
     ) -> None:
         self._opener = re.compile(rf"\s*{opener}")
         self._call_closer = re.compile(rf"\s*{call_closer}")
@@ -84,11 +86,12 @@ class TagSyntax:
         word = "|".join(self._words)
         # What remains of a closer at the end of a value: `</para`, `/parameter>` or `meter>`, or else a stop token.
         self._broken_closer = re.compile(
-            rf"(?:<(?:/>|/[^<>]*|[\\|｜][^<>]*>?)?|(?:[/|｜\]:]|/\S{{1,12}} ?)(?:{word})\S*"
+            rf"(?:<(?:/>|/[^<>]*|[\\|｜][^<>]*>?)?|(?:[/|｜\]:]|/\S{{1,12}} ?|/{prefix})(?:{word})\S*"
             rf"|(?:{word})>|(?:\A|[\n>])[^<>\n]*\w>|\|(?:[>＞]|&gt;))\s*\Z"
         )
         self._cdata_closer = re.compile(rf"\]\]>\s*{closer}(?=\s*(?:{opener}|{call_closer}))")
         self._layout = layout
+        self._looks_like_xml = looks_like_xml
 
     def __call__(self, cursor: Cursor, name: str, start: int) -> None:
         if cursor.at(JSON_BODY):
@@ -228,6 +231,9 @@ class TagSyntax:
             return True
         if "<" not in value.body:
             return False
+        # A model that takes the format for XML wraps values in CDATA. But the section may also be the text itself.
+        if self._looks_like_xml and _CDATA_SECTION.fullmatch(value.body) and not _HOLDS_TEXT.search(value.attributes):
+            return True
         for tag in self._suspect_tags(value.body, value.is_closed, unsent):
             if not tag["slash"]:
                 if self._is_stray_opener(tag, value.key, value.is_closed, unsent):
