@@ -5,7 +5,8 @@ import pytest
 from tests.support import DATA, read_jsonl, same
 from tool_arg_coerce import ParseError, parse_tool_calls
 
-CASES = [case for name in ("text_cases", "misread_text", "more_formats") for case in read_jsonl(DATA / f"{name}.jsonl")]
+FILES = ("text_cases", "misread_text", "more_formats", "missed_text")
+CASES = [case for name in FILES for case in read_jsonl(DATA / f"{name}.jsonl")]
 each_case = pytest.mark.parametrize("case", CASES, ids=[case["id"] for case in CASES])
 
 

@@ -100,7 +100,6 @@ def test_a_marked_call_is_read(text, expected):
         *(f'The string "{HERMES}" is a call.', f"> {HERMES}", f"<!-- {HERMES} -->"),
         f"<tool_response>\n{JSON}\n</tool_response>",
         *(f"<{tag}>\n{draft}\n</{tag}>" for tag in ("reasoning", "SCRATCHPAD", "thought") for draft in (HERMES, JSON)),
-        *(f"Okay <think>\nPerhaps {HERMES}", f"Hm. <think>{HERMES}"),
         "Calls go between <tool_call> and </tool_call> tags, or after [TOOL_CALLS] for Mistral.",
         "The form is <tool_call>{...}</tool_call> here.",
         "<|tool_calls_section_begin|> <|tool_calls_section_end|>",

@@ -73,7 +73,7 @@ def test_a_draft_in_any_reasoning_is_no_call(opener, closer, form):
 
 def test_reasoning_that_the_prompt_opened():
     assert parse_reply(f"Perhaps {HERMES}</think>No.") == Reply("No.", f"Perhaps {HERMES}", [])
-    assert parse_reply(f"Perhaps {HERMES}", in_reasoning=True) == Reply("", f"Perhaps {HERMES}", [])
+    assert parse_reply(f"Perhaps {JSON}", in_reasoning=True) == Reply("", f"Perhaps {JSON}", [])
     assert parse_reply("\n<think>Hm.</think>No.", in_reasoning=True) == Reply("No.", "Hm.", [])
     assert parse_reply("The tag </think> ends a thought.").text == "The tag </think> ends a thought."
 

@@ -70,7 +70,7 @@ def test_reasoning_is_told_from_text(opener, closer):
     thought = f"Perhaps {WRITERS['hermes']('list_rooms', {})}, if 1 < 2."
     assert check_stream(f"{opener}{thought}{closer}At six.", names=[]) == Reply("At six.", thought, [])
     assert check_stream(f"{thought}{closer}At six.", names=[], in_reasoning=True) == Reply("At six.", thought, [])
-    assert check_stream(f"{opener}{thought}<|im_end|>") == Reply("", thought, [])
+    assert check_stream(f"{opener}If 1 < 2.<|im_end|>") == Reply("", "If 1 < 2.", [])
 
 
 @pytest.mark.parametrize(

@@ -153,12 +153,25 @@ class Passage:
     is_marked: bool = False
     is_fenced: bool = False
     may_be_code: bool = False  # it has `f(...)` outside any list
+    is_leak: bool = False  # see `landmarks.LEAK`
+    is_amid_prose: bool = False  # on one line with it, as only a leak can be
 
 
 def choose(passages: list[Passage], trailing_prose: str, tools: KnownTools) -> list[Passage]:
     """The marked calls. If there are none, the unmarked ones that the prose leaves in no doubt."""
     if marked := [each for each in passages if each.is_marked]:
         return marked
+    chosen = _choose_unmarked(passages, trailing_prose, tools)
+    if any(each.is_amid_prose for each in chosen):
+        return _refused(chosen, replies.UNCLEAR_INTENT)
+    if chosen or not any(each.is_leak for each in passages):
+        return chosen
+    # The prose around a leak often says that the call has been made, so the reply must not pass for an answer.
+    leaks = [each for group in _groups(passages) if not _is_mention(group, tools) for each in group if each.is_leak]
+    return leaks and _refused(leaks, replies.UNCLEAR_INTENT)
+
+
+def _choose_unmarked(passages: list[Passage], trailing_prose: str, tools: KnownTools) -> list[Passage]:
     if not trailing_prose and not any(each.lead_in or each.comment for each in passages):
         return [] if any(_is_code_sample(each, tools) for each in passages) else passages
     groups = _groups(passages)

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 # Every repeat that is tried at many places is bounded, which keeps the time linear.
 NAME = r"[^\W\d](?:[\w.-]|\\_){0,200}"
+# Gemma and Gemini write namespaces with colons: `default_api:get_tide`.
+QUALIFIED_NAME = rf"{NAME}(?::{NAME}){{0,3}}"
 
 _COMMENT = re.compile(r"(?<=\s)(?:#|//) [^\n]*")
 # A tag that the end of the text cuts short. MiniMax M3's has a prefix; Kimi K3's and GLM's are made of several tags.

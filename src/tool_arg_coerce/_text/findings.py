@@ -48,6 +48,7 @@ class Findings:
         self.passages: list[Passage] = []
         self.pieces: list[Piece] = []
         self.unknown_markers: list[tuple[int, int]] = []  # where each starts, and where its call does
+        self.has_leak = False  # among the passages, even if it has since proved to be a draft
         self.answer_start = 0  # All that comes before it was reasoning, whose opener was in the prompt.
 
     def add(self, passage: Passage, start: int) -> None:
@@ -58,9 +59,10 @@ class Findings:
             passage.start, passage.end = start, self._cursor.position
             passage.lead_in, self._prose = "".join(self._prose), []
             self.passages.append(passage)
+            self.has_leak |= passage.is_leak
 
     def hide(self, start: int, kind: Kind) -> None:
-        """Note a stretch that is not for a person to see."""
+        """Note a stretch that is not prose. Only one of the kind `text` is for a person to see."""
         self.pieces.append(Piece(start, self._cursor.position, kind))
         self._set_aside(start)
 

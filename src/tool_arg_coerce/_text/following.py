@@ -54,12 +54,14 @@ _TOKEN = rf"{_HEADER}(?:{_TAG})?|{_TAG}|\[(?:/?[A-Z][A-Z_ ]{{0,30}}|/|e~?)?|◁/
 _UNFINISHED_IN_BLOCK = re.compile(
     rf"(?=[<\[◁`~])(?:(?:{landmarks.STOP_TOKEN}\s{{0,20}}){{0,4}}(?:{_TOKEN})?|(?<![`~])(?:`+|~+)[ \t\r]*)\Z"
 )
-# In prose, also the markers that are no tags, and the backticks that may open a fence.
+# In prose, also the markers that are no tags, the backticks that may open a fence, and leaks.
 _UNFINISHED_IN_PROSE = re.compile(
-    rf"(?=[<\[\]◁`>af])(?:{_TOKEN}|{_start_of('<<function>')}|{_start_of(']<]minimax[>[')}|\]<\]minimax\[>\[{_TAG}"
+    rf"(?=[<\[\]◁`>{{acdf])(?:{_TOKEN}|{_start_of('<<function>')}|{_start_of(']<]minimax[>[')}|\]<\]minimax\[>\[{_TAG}"
     rf"|(?<={landmarks.SENTENCE_END})\[[\w.-]{{0,200}}"
     r"|>>?|>>>[\w.-]{0,200}\n?|``?|`{3,}[\w+-]{0,30}[ \t\r]*"
     rf"|\b(?:{_start_of('functools')}|functools\[\s*)"
+    rf"|\b(?:{_start_of('call:')}|{_start_of('declaration:default_api:')}|{_start_of('default_api:')})"
+    r"""|(?:\bcall|(?:declaration:)?default_api):[\w.:-]{0,300}|\{\s*(?:["'][^{}]*)?"""
     rf"|(?<![ \w])(?:{_start_of('assistantcommentary to=')}|{_start_of('assistantanalysis to=')})"
     r"|assistant(?:commentary|analysis) to=[\w.]{0,10})\Z"
 )
@@ -195,7 +197,7 @@ class Follower:
             is_whole = not marked.error and "react" not in marked.formats
             if is_whole and (text[end - 1] == ">" or _TAG_FOLLOWS.match(text, end)):
                 return True
-        elif block and block.kind != "text":
+        elif block and not block.is_fence:
             return not self._is_blank(end)
         elif is_inline_code and not block:
             return end < self._horizon
@@ -208,7 +210,8 @@ class Follower:
             if not found.has_trailing_prose():
                 return
             # A later question would turn these calls into text, which must be shown first. So all the rest waits.
-            if choose(found.passages[:1], "…", self._tools):
+            # It does so after a leak too, which is text only if all the prose before it makes it an example.
+            if found.has_leak or choose(found.passages[:1], "…", self._tools):
                 self._waits_for_close = True
                 return
         self._settled, self._state, self._answer_start = self._cursor.position, found.checkpoint(), found.answer_start

@@ -7,7 +7,7 @@ from typing import NamedTuple, NoReturn
 
 from .._base.wording import replies
 from .._rules.literal import ReadError
-from .cursor import NAME, Cursor, WrittenCall, unescape
+from .cursor import NAME, QUALIFIED_NAME, Cursor, WrittenCall, unescape
 from .syntax.lists import OPENING, read_calls
 from .syntax.objects import read_json_arguments
 from .syntax.python import read_gemma_arguments
@@ -277,7 +277,7 @@ FRAMES = (
     Frame(
         "gemma",
         r"<\|tool_call>|<start_function_call>",
-        _named(rf"(?:call)?:({NAME})", _arguments(read_gemma_arguments)),
+        _named(rf"(?:call)?:({QUALIFIED_NAME})", _arguments(read_gemma_arguments)),
     ),
     Frame("kimi_k2", r"<\|tool_calls_section_begin\|>", _section),
     Frame("kimi_k2", r"<\|tool_call_begin\|>", _named(_KIMI_HEADER, json_body)),

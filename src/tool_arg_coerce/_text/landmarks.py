@@ -4,17 +4,18 @@ import re
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from .cursor import NAME
+from .cursor import NAME, QUALIFIED_NAME
 from .frames import ANY_MARKER, DSML, PREFIX, SUFFIX
 
 Kind = Literal["text", "reasoning", "call", "markup"]
 
 
 class Block(NamedTuple):
-    """A stretch in which nothing is looked for but its end: reasoning, a code sample, or a message to someone else."""
+    """A stretch in which nothing is looked for but its end: reasoning, a code sample, or a message to no tool."""
 
     kind: Kind
     closer: re.Pattern[str]
+    is_fence: bool = False
 
 
 # Reasoning
@@ -63,12 +64,12 @@ def reasoning_after(opener: str) -> Block:
 
 
 def fence_after(opener: str) -> Block:
-    return _block("text", rf"(?<![`~]){opener[0]}{{{min(len(opener), 10)},}}[ \t\r]*(?![^\n<])")
+    return _block("text", rf"(?<![`~]){opener[0]}{{{min(len(opener), 10)},}}[ \t\r]*(?![^\n<])", is_fence=True)
 
 
 @lru_cache(256)
-def _block(kind: Kind, closer: str) -> Block:
-    return Block(kind, re.compile(closer))
+def _block(kind: Kind, closer: str, is_fence: bool = False) -> Block:
+    return Block(kind, re.compile(closer), is_fence)
 
 
 # Asides: comments and tool results. A call inside one is not the model's own.
@@ -134,6 +135,15 @@ ANSWER_OPENER = re.compile("<(answer|response)>")
 
 # Where the scanner stops
 
+# A *leak* is an unmarked call in a notation that only servers use, and that no answer holds unless it shows it as an
+# example: Gemma's or Gemini's without its tokens, or a provider's message with the key for its calls.
+LEAK = re.compile(
+    rf"call(?<!\wcall):{QUALIFIED_NAME}\{{|declaration:default_api:{QUALIFIED_NAME}[{{(]"
+    rf"|call:default_api:{QUALIFIED_NAME}\(|default_api:{QUALIFIED_NAME}[{{(]"
+    r"""|\{\s{0,200}(?=["'])[^{}]*?["'](?:(?:tool|function)_calls?|tool_uses|functionCall)["']\s?:"""
+)
+# Gemini also puts this word before a call. But it is the word for a definition, so what follows it never runs.
+DECLARATION = re.compile("declaration:(?=default_api:)")
 # What may stand before unmarked calls on their line.
 LABEL = re.compile(
     r"\*{0,2}(?:(?:Function|Tool) [Cc]alls?|Call|Action|Answer):\*{0,2}[ \t]*|(?:functools|\d\d?\. |[-*] )(?=\[)"
@@ -151,12 +161,12 @@ NEXT_STOP = re.compile(
     rf"\n(?=[ \t]*(?:{_LINE_OF_CALLS}))|{ANY_TAG.pattern}|<(?=!--|<function>>|{DSML}|[^<>\n]{{1,60}}[>=])"
     rf"|\[(?={NAME}\()(?<=(?P<list>{SENTENCE_END})\[)"
     r"|`|◁(?=/?think)|>>>(?![>\s])|\]<\]minimax|\[(?=[A-Z/e][A-Z~])|functools\[|assistant(?:commentary|analysis) to="
-    rf"|{_BRACKETED}"
+    rf"|{_BRACKETED}|{LEAK.pattern}"
 )
 # A rough pattern that every marker, special token and reasoning tag matches.
 ANY_MARKUP = re.compile(
     rf"<[|｜]\w|\|>|◁/?think|>>>\w|\[(?:/?THINK|TOOL_CALLS|BEGIN FINAL)|functools\[|to=functions\.|{_NAMED_STOP}"
-    rf"|<[^<>\n]{{0,30}}(?i:call|function|invoke|{_THINKING})"
+    rf"|default_api:|<[^<>\n]{{0,30}}(?i:call|function|invoke|{_THINKING})"
 )
 
 # Around calls
@@ -181,7 +191,7 @@ LINE_END = re.compile(
 )
 
 # Opening brackets that proved to hold no call, which must not be tried again one by one.
-BRACKETS = re.compile(r"[\[(\s]*(?=[\[(])")
+BRACKETS = re.compile(r"[\[(][\[(\s]*(?=[\[(])")
 _REST_OF_LINE = r"[^\n`]*(?:`(?!``)[^\n`]*)*"
 REST_OF_BROKEN_CALL = re.compile(rf"""{_REST_OF_LINE}(?:\n[ \t\[\](){{}}"']{_REST_OF_LINE})*""")
 END_OF_CALL = re.compile(rf"""[)\]}}]["';,.]?\s*(?:{_FILLER_TOKEN})?\Z""")

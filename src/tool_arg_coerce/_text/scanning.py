@@ -103,6 +103,8 @@ class Scanner:
                 self._read_marked(marker, *frame_at(marker))
         elif first != "</" and (header := cursor.skip(turns.HARMONY_HEADER)):
             self._read_header(header)
+        elif first[0] in "{cd" and cursor.at(landmarks.LEAK):
+            self._read_leak(start, starts_line)
         elif not (first[0] in "<[>◁⟦【«" and self._read_tag()):
             if starts_line:
                 self._read_line()
@@ -247,10 +249,10 @@ class Scanner:
         closer = self._search(block.closer)
         if self._horizon is not None and not (closer and closer.end() <= self._horizon):
             # A stream will go on in this block. If a fence is never closed, a `</think>` in it ends reasoning.
-            draft_end = self._search(landmarks.SET_OFF_CLOSER) if block.kind == "text" else None
+            draft_end = self._search(landmarks.SET_OFF_CLOSER) if block.is_fence else None
             pause = min(draft_end.start(), self._horizon) if draft_end else self._horizon
             closer, cursor.position = None, max(start, pause)
-        elif block.kind == "text":
+        elif block.is_fence:
             state.block = None
             if closer:
                 cursor.position = closer.end()
@@ -258,12 +260,28 @@ class Scanner:
                 self._proves_to_be_draft()
         else:
             state.block, cursor.position = None, closer.start() if closer else self._end_of_content()
-        if block.kind != "text":
+        if not block.is_fence:
             self.found.hide(start, block.kind)
+            if block.kind == "reasoning" and self._horizon is None and (not closer or closer[0] in turns.TURN_ENDS):
+                self._refuse_calls_in(self._text[start : cursor.position])
             if closer:
                 cursor.position, state.starts_line = closer.end(), True
                 state.follows_reasoning = block.kind == "reasoning"
                 self.found.hide(closer.start(), "markup")
+
+    def _refuse_calls_in(self, open_reasoning: str) -> None:
+        """A marked call in reasoning that never closes may be meant or a draft, so it is neither run nor ignored."""
+        cursor = self._cursor
+        cursor.budget.spend(ATTEMPT)
+        inner = Scanner(Cursor(open_reasoning, cursor.tools, cursor.budget), State(self.state.formats))
+        while inner.find_stop():
+            inner.read()
+            if inner.found.unknown_markers or any(each.is_marked for each in inner.found.passages[-1:]):
+                error = ReadError("truncated", replies.OPEN_REASONING, cursor.position)
+                self.found.add(Passage(error=error, is_marked=True), cursor.position)
+                return
+            if inner.state.block and inner.state.block.kind == "reasoning":  # All of this is reasoning already.
+                inner.state.block = None
 
     def _search(self, closer: re.Pattern[str]) -> re.Match[str] | None:
         """The next such closer. One that is not found is never searched for again, which keeps the time linear."""
@@ -380,7 +398,24 @@ class Scanner:
             if ticks := cursor.skip(landmarks.TICKS):
                 self._read_code(ticks, True, start)
                 return
-        self._read_calls_on_line(start)
+        if cursor.at(landmarks.LEAK):
+            self._read_leak(start, True)
+        else:
+            self._read_calls_on_line(start)
+
+    def _read_leak(self, start: int, starts_line: bool) -> None:
+        """Unlike other unmarked calls, a leak is noted even within a line, so that it is not taken for an answer."""
+        cursor = self._cursor
+        passage = Passage(is_leak=not self.found.is_quoted(start))
+        is_apart = cursor.skip(landmarks.DECLARATION) is None and starts_line
+        while self._read_unmarked(passage):
+            if is_apart and self._add_if_line_ends(passage, start):
+                return
+            cursor.skip(landmarks.SEPARATOR)
+        if passage.is_leak and (passage.calls or passage.error) and not passage.formats.isdisjoint(self.state.formats):
+            passage.is_amid_prose = True
+            self.found.add(passage, start)
+        cursor.position = max(cursor.position, start + 1)
 
     def _read_calls_on_line(self, start: int) -> None:
         passage = Passage()
@@ -405,8 +440,8 @@ class Scanner:
         passage.may_be_code |= "plain_call" in passage.formats
         if error is None:
             return True
-        follows_call = len(passage.calls) > count or (count and error.code == "truncated")
-        if isinstance(error, NotACall) or not (follows_call or was_meant_as_call(cursor, start)):
+        is_meant = len(passage.calls) > count or ((count or passage.is_leak) and error.code == "truncated")
+        if isinstance(error, NotACall) or not (is_meant or was_meant_as_call(cursor, start)):
             return False
         passage.error = passage.error or error
         cursor.skip(landmarks.REST_OF_BROKEN_CALL)

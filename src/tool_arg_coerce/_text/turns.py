@@ -24,6 +24,8 @@ END_OF_STRIPPED_ANALYSIS = re.compile(r"assistantfinal|(?=assistant(?:commentary
 _RECIPIENT = re.compile(r"to=([\w.-]+)")
 # A token that a word follows after a space is only spoken of.
 _MESSAGE_END = re.compile(r"<\|(?:end|call|return|eom|eot)\|>(?! \w)|(?=<\|start\|>(?! \w))")
+# These end the model's whole turn, so reasoning that runs up to one was never closed.
+TURN_ENDS = ("<|call|>", "<|return|>", "<|eot|>")
 
 # Functionary's prompt ends with the first `>>>`, so its reply opens with a bare name, or with `all` for the user.
 FIRST_RECIPIENT = re.compile(rf"({NAME})\n(?=\{{)")
@@ -54,11 +56,13 @@ def harmony_tool(cursor: Cursor, header: re.Match[str]) -> str | None:
 
 
 def harmony_block(cursor: Cursor, header: re.Match[str]) -> Block | None:
-    """The message after a header that calls none of our tools, if that message is not for the user."""
+    """The message after a header that calls none of our tools, if that message can hold no call."""
     name = _recipient(header)
     if name == "self" or (name in ("", "assistant") and "analysis" in header[0]):
         return Block("reasoning", _MESSAGE_END)
-    return None if name in ("", "assistant", "user") or cursor.at(MARKER) else Block("markup", _MESSAGE_END)
+    if name == "user":  # Muse addresses each call to its tool, so markup here is only shown.
+        return Block("text", _MESSAGE_END)
+    return None if name in ("", "assistant") or cursor.at(MARKER) else Block("markup", _MESSAGE_END)
 
 
 def _recipient(header: re.Match[str]) -> str:

@@ -20,6 +20,7 @@ CURLY_QUOTES = "text must be in straight quotes, not curly ones"
 LONE_BACKSLASH = "a backslash in a string has two readings; write a backslash as \\\\, and every line break as \\n"
 UNKNOWN_MARKUP = "its tags or tokens are of no known format; write it as the instructions show"
 BROKEN_OFF = "the reply was broken off"
+OPEN_REASONING = "the reasoning was never closed"
 OUTSIDE_ARGUMENTS = "an argument stands outside the arguments object"
 DEFINITION = "this is the tool's definition, not values for it"
 UNNAMED_ARGUMENT = "every argument must be given with its name"
@@ -48,6 +49,8 @@ _ADVICE = {
 def summary(code: str, reason: str, name: str | None, position: int) -> str:
     if reason == BROKEN_OFF:
         return "The reply was broken off before the model had finished."
+    if reason == OPEN_REASONING:
+        return "The reply ended before its reasoning was closed, and a tool call counts only after the reasoning."
     place = "" if code == "no_call" else f" (at character {position + 1:,})"
     return _SUMMARIES[code].format(reason=reason, name=show(name)) + place + "."
 

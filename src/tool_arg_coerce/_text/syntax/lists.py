@@ -7,7 +7,7 @@ from ..._base.limits import DEPTH_LIMIT, MAX_DEPTH
 from ..._base.wording import replies
 from ..._rules.literal import ReadError
 from ..budget import ATTEMPT, CALL
-from ..cursor import NAME, Cursor, NotACall, unescape
+from ..cursor import NAME, QUALIFIED_NAME, Cursor, NotACall, unescape
 from .objects import ARGUMENT_KEYS, NAME_KEYS, read_call_object, read_json_arguments
 from .python import KEYWORD, PythonSyntax, read_gemma_arguments
 
@@ -19,7 +19,7 @@ _BEFORE_OBJECT = rf"(?::\d{{1,9}})?{_GAP}(?:[,:]{_GAP})?(?=\{{|```(?:json)?{_GAP
 # With a space before its bracket, only a keyword tells a call from prose such as "Paris (France)".
 _BEFORE_ARGUMENTS = r"(?:\(| \((?=\w{1,200} ?=))"
 _PYTHON_CALL = re.compile(_QUOTED_NAME + _BEFORE_ARGUMENTS)
-_GEMMA_CALL = re.compile(rf"call:({NAME})(?=[{{(])")
+_GEMMA_CALL = re.compile(rf"(?:call:|(?=default_api:))({QUALIFIED_NAME})(?=[{{(])")
 _NAME_THEN_OBJECT = re.compile(_QUOTED_NAME + _BEFORE_OBJECT)
 _QUOTED_CALL = re.compile(rf"""(["'`])(?=\[?{NAME}\()""")
 _GROUP = re.compile(rf"[\[(]|\{{(?={_GAP}{NAME}\()")
@@ -29,7 +29,8 @@ _ITEM_END = re.compile(r"\s*(?:[,\])]|```|\Z)|[ \t]*\r?\n")
 # How any of these forms opens.
 OPENING = re.compile(
     r"(?:[\[(][\[(\s]{0,400}(?![\[(\s]))?"
-    rf"""(?:\{{{_GAP}(?:["'“‘]|{NAME}[:(])|["'`]?\[?(?:call:)?{NAME}["'`]?(?:{_BEFORE_ARGUMENTS}|{_BEFORE_OBJECT}))"""
+    rf"""(?:\{{{_GAP}(?:["'“‘]|{NAME}[:(])|["'`]?\[?(?:call:)?{NAME}["'`]?(?:{_BEFORE_ARGUMENTS}|{_BEFORE_OBJECT})"""
+    rf"|{_GEMMA_CALL.pattern})"
 )
 _NAMED_OPENING = re.compile(
     rf"""(?P<list>\[)?[\s\[({{"'`]{{0,400}}(?:call:)?(?P<name>{NAME})"""
@@ -133,6 +134,8 @@ def was_meant_as_call(cursor: Cursor, start: int) -> bool:
     """Whether unmarked text that could not be read, from `start` to the cursor, is a broken call and not prose."""
     text, tools = cursor.text, cursor.tools
     cursor.budget.spend(ATTEMPT)
+    if (gemma := _GEMMA_CALL.match(text, start)) and tools.find(gemma[1]):
+        return True
     if opening := _NAMED_OPENING.match(text, start):
         has_keyword = opening["sign"] == "=" and (opening["list"] or not tools.are_given)
         if has_keyword or tools.find(unescape(opening["name"])):

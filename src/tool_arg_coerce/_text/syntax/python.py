@@ -41,6 +41,7 @@ _UNESCAPED_PATH = re.compile(
 
 # Gemma's notation.
 _DELIMITER = re.compile(r'<\|"\|>|<escape>')
+_OUTER_BRACE = re.compile(r"\{\s*(?=\{)")  # Some models put a whole object inside the notation's own braces.
 _BARE_KEY = re.compile(r"""[^:,{}\[\]<"'\n]+""")
 _SPILLED_ENTRY = re.compile(r"""\}*,\s*["']?[\w .-]{1,200}(?<!call)["']?:""")
 
@@ -192,7 +193,10 @@ def read_gemma_arguments(cursor: Cursor, name: str, start: int) -> None:
     if gemma.take("("):
         gemma.read_call(name, start)
     elif gemma.peek() == "{":
+        is_doubled = gemma.skip(_OUTER_BRACE) is not None
         arguments = gemma.read_value()
+        if is_doubled and not gemma.take("}"):
+            gemma.fail(replies.EXPECTED_COMMA)
         refuse_spilled_arguments(cursor, _SPILLED_ENTRY)
         cursor.calls.append(WrittenCall(name, arguments, start))
     else:
