@@ -1,5 +1,6 @@
 """The tools that a reply may call: finding the one that it names, and giving a call its types."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -17,6 +18,7 @@ from .placeholders import stand_ins
 
 # In these formats every name has a namespace, which is then no mistake of the model's.
 _OWN_NAMESPACES = {"kimi_k2": "functions.", "plain_call": "default_api.", "pythonic": "default_api."}
+_AROUND_NAME = re.compile(r"\A(?:functions|default_api)[.:]|\.call\Z")
 _TYPED_SCALARS = frozenset({str, int, float, bool})
 
 
@@ -51,6 +53,10 @@ class KnownTools:
                 return None
             self._found[written] = self.set.find(name)
         return self._found[written]
+
+    def named(self, written: str) -> Tool | None:
+        """The tool that is named in full. Only that is a sign of a call: `log` is a word, even beside `git__log`."""
+        return self.set.find(written) or self.set.find(_AROUND_NAME.sub("", written))
 
     def is_strict(self, written: str) -> bool:
         tool = self.find(written)
