@@ -45,6 +45,7 @@ QWEN = WRITERS["qwen_xml"]("get_tide", {"port": "Oban"})
         (f'{M3}<invoke name="get_tide">{M3}<port>Oban</port>\n{M3}</invoke>', OBAN),
         ('<|tool_call>call:get_tide(port=<|"|>Oban<|"|>)<tool_call|>', OBAN),
         ('<|tool_call>call:get_tide{"port": "Oban"}<tool_call|>', OBAN),
+        ('<|tool_call>call:get_tide{ {"port": "Oban"} }<tool_call|>', OBAN),
         ("<|tool_call>call:search{filters:{top speed:1e3}}", [call("search", filters={"top speed": 1000.0})]),
         (f"<functioncall> {{'name': 'get_tide', 'arguments': '{ARGS}'}}", OBAN),
         (f"<TOOLCALL>[{JSON}]</TOOLCALL>", OBAN),
@@ -140,6 +141,12 @@ def test_a_marker_may_only_be_mentioned(text):
         (f'[TOOL_CALLS]get_tide[ARGS]{ARGS}{{"days": 2}}', "malformed"),
         (f"<function=get_tide>{ARGS}<parameter=days>2</parameter></function>", "malformed"),
         ("<|tool_call>call:get_tide{port:Oban},days:2}<tool_call|>", "malformed"),
+        *(
+            (f"<|tool_call>call:get_tide{body}<tool_call|>", "malformed")
+            for body in ("{{port:Oban},days:2}", "{{port:Oban},{days:2}}", "{{port:Oban}},days:2}", "{{port}}")
+        ),
+        ("<|tool_call>call:get_tide{{port:Oban}", "truncated"),
+        ("<|tool_call>call:other:get_tide{port:Oban}<tool_call|>", "unknown_tool"),
         ("<tool_call>get_tide(port='Oban'), days=2)</tool_call>", "malformed"),
         ("<function=get_tide><parameter=port>Oban<parameter=days>2</parameter></function>", "malformed"),
         ('<invoke name="get_tide"><parameter name="port">a <parameter name="days">2</parameter></invoke>', "malformed"),

@@ -37,6 +37,17 @@ def check_stream(text, tools=TOOLS, names=None, **options):
     return expected
 
 
+def check_refused(text, code, tools=TOOLS, **options):
+    """Returns each text that a stream may have shown by the time that it raises."""
+    expected, shown = whole(text, tools, **options), set()
+    assert expected[0] == code
+    for deltas in cuttings(text, text):
+        events, result = follow(deltas, tools, **options)
+        assert result == expected, deltas
+        shown.add(joined(events, "text"))
+    return shown
+
+
 @pytest.mark.parametrize("form", MARKED)
 def test_a_marked_call_is_named_and_none_of_it_is_shown(form):
     calls = WRITERS[form]("save_note", NOTE) + "\n" + WRITERS[form]("list_rooms", {})

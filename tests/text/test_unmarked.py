@@ -171,6 +171,14 @@ def test_a_broken_call_is_reported(text, code):
     assert outcome(text) == code
 
 
+@pytest.mark.parametrize("label", ["Function call:", "**Tool calls:**", "Call:", "Answer:"])
+@pytest.mark.parametrize("gap", ["\n", "\n\n", " \r\n  "])
+@pytest.mark.parametrize("written", [f"[{PY}]", f"[[{PY}]]", f"({PY})", f"[{JSON}]", PY])
+def test_a_label_may_stand_on_the_line_before_its_calls(label, gap, written):
+    assert outcome(label + gap + written) == [OBAN]
+    assert outcome(f"I will not run this.\n{label}{gap}{written}") == []
+
+
 def test_for_and_in_alone_make_no_comprehension():
     assert outcome("lookup(term=looking for work in Oban)") == [call("lookup", term="looking for work in Oban")]
 

@@ -15,7 +15,7 @@ CALL = 6  # or item of a list that may hold calls
 BARE_WORD = 12  # or other untyped text
 CONVERSION = 4  # of one value, in a call that is not clean
 LOOKUP = 7  # of one step of a path, in a tool's schema
-JUDGEMENT = 60  # of a tag that may be a marker, or of a whole call that is not clean
+JUDGEMENT = 60  # of a tag that may be a marker, of a leak, or of a whole call that is not clean
 
 _MEGABYTE = 2**20
 _PER_MEGABYTE = 1_800_000

@@ -230,7 +230,7 @@ def _is_prose(passage: Passage, tools: KnownTools) -> bool:
     """Beside prose, a call to an unknown name is more prose; in a list with known ones it is a mistake."""
     if not tools.are_given:
         return passage.may_be_code and any(call.positional and not call.sole_object for call in passage.calls)
-    unknown = [not tools.find(call.name) for call in passage.calls]
+    unknown = [not tools.named(call.name) for call in passage.calls]
     return any(unknown) and (passage.may_be_code or all(unknown))
 
 
@@ -238,7 +238,7 @@ def _is_code_sample(passage: Passage, tools: KnownTools) -> bool:
     """A fence with the likes of `print("hi")`."""
     if not (passage.is_fenced and passage.may_be_code):
         return False
-    return any(call.positional and not call.sole_object and not tools.find(call.name) for call in passage.calls)
+    return any(call.positional and not call.sole_object and not tools.named(call.name) for call in passage.calls)
 
 
 def _last_words(lead_in: str) -> tuple[str, str]:

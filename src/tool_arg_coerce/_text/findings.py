@@ -62,7 +62,7 @@ class Findings:
             self.has_leak |= passage.is_leak
 
     def hide(self, start: int, kind: Kind) -> None:
-        """Note a stretch that is not prose. Only one of the kind `text` is for a person to see."""
+        """Note a stretch that is not for a person to see."""
         self.pieces.append(Piece(start, self._cursor.position, kind))
         self._set_aside(start)
 

@@ -77,6 +77,8 @@ _START_OF_LINE = re.compile(
     rf"|(?:<s>\s*)?(?:{landmarks.LABEL.pattern}|[\d*-]{{1,2}}\.? ?)?(?P<opening>[\[({{\"'“‘`~\s]*)(?![\[({{\"'“‘`~\s])"
     rf"(?:(?:call:)?(?P<name>{NAME})(?:\\|[\"'`]?[\s:,\d]*(?:`{{1,3}}\w*\s*)?| \(\w* ?))?"
 )
+# A model may leave its server's prefix off a name.
+_START_OF_TAIL = re.compile(r"\A|__+|[-.:/]+")
 _TAG_FOLLOWS = re.compile(r"\s*(?:[<>]|\[[A-Z])")
 
 
@@ -85,7 +87,8 @@ class Follower:
 
     def __init__(self, tools: KnownTools, state: State, display: Display) -> None:
         self._tools, self._display = tools, display
-        names = [name.replace(".", "_") for name in tools.set.names]
+        tails = (name[joint.end() :] for name in tools.set.names for joint in _START_OF_TAIL.finditer(name))
+        names = {tail.replace(".", "_") for tail in tails}
         # A line may be a call while its first word is the start of one of these. Dots count as underscores.
         self._spellings = [f"{space}{name}_call" for name in names for space in ("", "functions_", "default_api_")]
         # The reply from `_offset` on: some settled text for context, and from `_settled` on the held text.

@@ -228,7 +228,8 @@ _KIMI_TAGS = TagSyntax(
     "argument",
 )
 _NAME = f"(?P<name>{NAME})"
-_TAG_NAME = r"(?P<name>[^<>\n]{1,200}?)(?:/?>|(?=\n)|\Z)"
+# A model's special token may have leaked into the name.
+_TAG_NAME = r"(?P<name>(?:[^<>\n]|<\|\w{1,20}\|>){1,200}?)(?:/?>|(?=\n)|(?:<[|\w]{0,22})?\Z)"
 _GLM_HEADER = (
     rf"\s*{_NAME}(?:<tool_sep{SUFFIX}>)?"
     rf"(?=\s*(?:\{{|<{PREFIX}arg_key{SUFFIX}>|<[^<>]{{0,60}}\Z)|(?:\r?\n\s*)?</{PREFIX}tool_call{SUFFIX}>|(?:\n|(?<=>))\s*\Z)"

@@ -149,7 +149,7 @@ LABEL = re.compile(
     r"\*{0,2}(?:(?:Function|Tool) [Cc]alls?|Call|Action|Answer):\*{0,2}[ \t]*|(?:functools|\d\d?\. |[-*] )(?=\[)"
 )
 _LINE_OF_CALLS = (
-    rf"""[\[({{"']|~~~|{LABEL.pattern}|Final Answer:|call:|function call<"""
+    rf"""[\[({{"']|~~~|{LABEL.pattern}|Final Answer:|call:|default_api:|function call<"""
     rf"|(?P<name>{NAME})(?:(?P<bracket> ?\()|[\s:,\d]{{0,40}}[{{`])"
 )
 ANY_TAG = re.compile(r"<[^<>\n`\[\]{◁]{1,200}>(?!>>)")  # with no other stop inside it
@@ -166,7 +166,7 @@ NEXT_STOP = re.compile(
 # A rough pattern that every marker, special token and reasoning tag matches.
 ANY_MARKUP = re.compile(
     rf"<[|｜]\w|\|>|◁/?think|>>>\w|\[(?:/?THINK|TOOL_CALLS|BEGIN FINAL)|functools\[|to=functions\.|{_NAMED_STOP}"
-    rf"|default_api:|<[^<>\n]{{0,30}}(?i:call|function|invoke|{_THINKING})"
+    rf"|<[^<>\n]{{0,30}}(?i:call|function|invoke|{_THINKING})"
 )
 
 # Around calls

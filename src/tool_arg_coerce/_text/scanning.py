@@ -10,7 +10,7 @@ from collections.abc import Callable
 from .._base.wording import replies
 from .._rules.literal import ReadError
 from . import landmarks, turns, unknown
-from .budget import ATTEMPT, GLANCE, MOVE, TAG, OverBudget
+from .budget import ATTEMPT, GLANCE, JUDGEMENT, MOVE, TAG, OverBudget
 from .choosing import Passage
 from .cursor import Cursor, NotACall
 from .findings import Findings, State
@@ -129,7 +129,7 @@ class Scanner:
             return True
         if stop[0] in self._plain_tags and stop[0] != self.state.answer_closer:
             return not unknown.may_precede_call(self._cursor, stop)
-        return stop.lastgroup == "name" and not self._cursor.tools.name_for(stop["name"])
+        return stop.lastgroup == "name" and not self._cursor.tools.named(stop["name"])
 
     def _is_mid_sentence(self, position: int) -> bool:
         if not self._text.endswith((" ", '"', "'", "("), 0, position):
@@ -260,14 +260,14 @@ class Scanner:
                 self._proves_to_be_draft()
         else:
             state.block, cursor.position = None, closer.start() if closer else self._end_of_content()
-        if not block.is_fence:
+        if block.kind != "text":
             self.found.hide(start, block.kind)
-            if block.kind == "reasoning" and self._horizon is None and (not closer or closer[0] in turns.TURN_ENDS):
-                self._refuse_calls_in(self._text[start : cursor.position])
-            if closer:
-                cursor.position, state.starts_line = closer.end(), True
-                state.follows_reasoning = block.kind == "reasoning"
-                self.found.hide(closer.start(), "markup")
+        if block.kind == "reasoning" and self._horizon is None and (not closer or closer[0] in turns.TURN_ENDS):
+            self._refuse_calls_in(self._text[start : cursor.position])
+        if closer and not block.is_fence:
+            cursor.position, state.starts_line = closer.end(), True
+            state.follows_reasoning = block.kind == "reasoning"
+            self.found.hide(closer.start(), "markup")
 
     def _refuse_calls_in(self, open_reasoning: str) -> None:
         """A marked call in reasoning that never closes may be meant or a draft, so it is neither run nor ignored."""
@@ -406,13 +406,17 @@ class Scanner:
     def _read_leak(self, start: int, starts_line: bool) -> None:
         """Unlike other unmarked calls, a leak is noted even within a line, so that it is not taken for an answer."""
         cursor = self._cursor
+        cursor.budget.spend(JUDGEMENT)
         passage = Passage(is_leak=not self.found.is_quoted(start))
         is_apart = cursor.skip(landmarks.DECLARATION) is None and starts_line
         while self._read_unmarked(passage):
             if is_apart and self._add_if_line_ends(passage, start):
                 return
             cursor.skip(landmarks.SEPARATOR)
-        if passage.is_leak and (passage.calls or passage.error) and not passage.formats.isdisjoint(self.state.formats):
+        # A broken leak has no sure end, and may have taken in a marked call. Its error then counts whatever the prose.
+        passage.is_marked = bool(passage.error and landmarks.ANY_MARKUP.search(self._text, start, cursor.position))
+        is_wanted = passage.is_leak and not passage.formats.isdisjoint(self.state.formats)
+        if passage.is_marked or (is_wanted and (passage.calls or passage.error)):
             passage.is_amid_prose = True
             self.found.add(passage, start)
         cursor.position = max(cursor.position, start + 1)

@@ -10,9 +10,16 @@ from .landmarks import STOP_TOKEN, Block
 from .placeholders import BareWord
 from .syntax.objects import JSON_BODY, read_json_arguments
 
+# gpt-oss may end a call's header straight after the name, and start again. Its arguments follow only if the new header
+# is for nobody else. Otherwise the call lacks them.
+_RESTARTED_HEADER = (
+    r"(?:<\|start\|>assistant)?(?:<\|channel\|>\w{1,20})? ?to=functions\.[\w.-]{1,200}(?=<\|end\|>)"
+    r"(?:<\|end\|><\|start\|>assistant(?:<\|(?:channel|constrain)\|>|analysis|commentary|json| ){0,8}<\|message\|>)?"
+)
 # The first header of a reply lacks the `<|start|>` that the prompt holds. The last alternative is what remains of a
 # header when the server strips special tokens.
 HARMONY_HEADER = re.compile(
+    rf"{_RESTARTED_HEADER}|"
     r"(?:<\|start\|>(?!\{)|<\|channel\|>|to=(?:functions\.|(?=[\w.-]{1,200} ?<\|)))[^<{\n]{0,300}"
     r"(?:\n?<\|(?:channel|constrain)\|>[^<{\n]{0,300}){0,4}(?:<\|message\|>|(?=\{)|(?:<[|a-z]{0,12})?\Z)"
     r"|(?:assistant|\A)(?:commentary|analysis) to=functions\.[^<{\n]{1,300}(?=\{|\Z)"
@@ -21,7 +28,8 @@ HARMONY_HEADER = re.compile(
 STRIPPED_ANALYSIS = re.compile(r"analysis(?! to=)")
 LIKELY_STRIPPED_ANALYSIS = re.compile(r"analysis[A-Z]")
 END_OF_STRIPPED_ANALYSIS = re.compile(r"assistantfinal|(?=assistant(?:commentary|analysis) to=)")
-_RECIPIENT = re.compile(r"to=([\w.-]+)")
+_RECIPIENT = re.compile(r"to=([\w.-]+(?::[\w.-]+)*)")
+_ROLES = ("user", "self", "assistant")
 # A token that a word follows after a space is only spoken of.
 _MESSAGE_END = re.compile(r"<\|(?:end|call|return|eom|eot)\|>(?! \w)|(?=<\|start\|>(?! \w))")
 # These end the model's whole turn, so reasoning that runs up to one was never closed.
@@ -32,7 +40,8 @@ FIRST_RECIPIENT = re.compile(rf"({NAME})\n(?=\{{)")
 TO_THE_USER = re.compile(r"all\n(?=[^a-z])")
 
 REACT_ACTION = re.compile(
-    rf"\**Action:\**[ \t]*[`\"'\[]?({NAME})[`\"'\]]?[ \t\r]*(?:\n\s*\**Action Input:\**[ \t]*|(\s*[A-Za-z ]{{0,12}}\Z))"
+    rf"\**Action:\**[ \t]*[`\"'\[]?((?:default_api:)?{NAME})[`\"'\]]?[ \t\r]*"
+    r"(?:\n\s*\**Action Input:\**[ \t]*|(\s*[A-Za-z ]{0,12}\Z))"
 )
 _NO_INPUT = ("", "None", "N/A")
 _INPUT_END = re.compile(
@@ -51,7 +60,8 @@ _PROSE_IN_INPUT = re.compile(
 def harmony_tool(cursor: Cursor, header: re.Match[str]) -> str | None:
     """The tool whose JSON arguments follow this header, if any. Muse's messages hold whole frames instead."""
     name = _recipient(header)
-    is_call = name.startswith("functions.") or cursor.tools.find(name)
+    find = cursor.tools.named if name in _ROLES else cursor.tools.find
+    is_call = name.startswith("functions.") or find(name)
     return name.removeprefix("functions.") if is_call and not cursor.at(MARKER) else None
 
 
@@ -72,7 +82,7 @@ def _recipient(header: re.Match[str]) -> str:
 
 def is_action(cursor: Cursor, action: re.Match[str]) -> bool:
     """Prose has `Action:` lines too, and models write `Action: None`."""
-    if cursor.tools.find(unescape(action[1])):
+    if cursor.tools.named(unescape(action[1])):
         return action[2] is None or "Action Input".startswith(action[2].strip())
     return action[2] is None and action[1].lower() != "none"
 

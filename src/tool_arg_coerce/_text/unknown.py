@@ -39,7 +39,7 @@ def opens_call(cursor: Cursor, tag: re.Match[str]) -> bool:
     after = cursor.text[tag.end() : tag.end() + _WINDOW]
     first = _FIRST_WORD.match(after)
     assert first is not None  # Every part of the pattern is optional.
-    in_tag, following = tool_in(cursor, tag), cursor.tools.find(first["word"] or "")
+    in_tag, following = tool_in(cursor, tag), cursor.tools.named(first["word"] or "")
     if in_tag or following or first["object"]:
         cursor.budget.spend(JUDGEMENT)
     is_call = (
@@ -61,18 +61,18 @@ def may_hold_call(cursor: Cursor, start: int, end: int) -> bool:
         return True
     if not cursor.tools.are_given:
         return _CALL_OF_ANY_NAME.search(text) is not None
-    return any(map(cursor.tools.name_for, set(_NAME_OUTSIDE_SENTENCE.findall(unescape(text)))))
+    return any(map(cursor.tools.named, set(_NAME_OUTSIDE_SENTENCE.findall(unescape(text)))))
 
 
 def tool_in(cursor: Cursor, tag: re.Match[str]) -> Tool | None:
     """The tool that a tag is named for, or that one of its attributes names."""
-    return next(filter(None, map(cursor.tools.find, _NAME_IN_TAG.findall(tag[0]))), None)
+    return next(filter(None, map(cursor.tools.named, _NAME_IN_TAG.findall(tag[0]))), None)
 
 
 def may_precede_call(cursor: Cursor, tag: re.Match[str]) -> bool:
     """Whether an object or a tool's name comes straight after the tag."""
     first = _FIRST_WORD.match(cursor.text, tag.end(), tag.end() + _WINDOW)
-    return bool(first and first.lastgroup and (first["object"] or cursor.tools.name_for(first["word"])))
+    return bool(first and first.lastgroup and (first["object"] or cursor.tools.named(first["word"])))
 
 
 def _is_call_object(cursor: Cursor, first_key: str | None, text: str) -> bool:
@@ -80,7 +80,7 @@ def _is_call_object(cursor: Cursor, first_key: str | None, text: str) -> bool:
     if name is None:  # The name may come after arguments that are longer than the window.
         is_cut_in_name = _UNFINISHED_NAME_ENTRY.fullmatch(text) is not None
         return is_cut_in_name or (first_key == "arguments" and _ARGUMENTS_ENTRY.search(text) is not None)
-    if (tool := cursor.tools.find(name[1])) is None:
+    if (tool := cursor.tools.named(name[1])) is None:
         return _ARGUMENTS_ENTRY.search(text) is not None
     keys = _OBJECT_KEY.findall(text[: name.start()] + text[name.end() :])
     return not keys or any(key in ARGUMENT_KEYS or tool.declares(key) for key in keys)
@@ -89,7 +89,7 @@ def _is_call_object(cursor: Cursor, first_key: str | None, text: str) -> bool:
 def _has_attributes(cursor: Cursor, tool: Tool, tag: str) -> bool:
     """As in `<get_tide port="Oban"/>`. The attribute that names the tool is no argument."""
     return any(
-        (tool.declares(key) or key in ARGUMENT_KEYS) and not cursor.tools.name_for(value)
+        (tool.declares(key) or key in ARGUMENT_KEYS) and not cursor.tools.named(value)
         for key, value in _ATTRIBUTE.findall(tag)
     )
 

@@ -57,7 +57,7 @@ def read_calls(cursor: Cursor, formats: set[str], *, is_marked: bool = False, de
     elif cursor.text.startswith("{", start):
         formats |= JSON_FORMATS
         read_call_object(cursor, is_marked)
-    elif (match := cursor.at(_NAME_THEN_OBJECT)) and (is_marked or cursor.tools.find(unescape(match["name"]))):
+    elif (match := cursor.at(_NAME_THEN_OBJECT)) and (is_marked or cursor.tools.named(unescape(match["name"]))):
         formats |= JSON_FORMATS if depth else {"glm", "functionary"}
         cursor.position = match.end()
         read_json_arguments(cursor, unescape(match["name"]), start)
@@ -126,7 +126,7 @@ def skip_unclosed_code(cursor: Cursor) -> None:
 
     They cannot be calls, and to find that out by reading each would be slow.
     """
-    while (line := cursor.at(_UNCLOSED_CODE)) and not cursor.tools.name_for(line[1]):
+    while (line := cursor.at(_UNCLOSED_CODE)) and not cursor.tools.named(line[1]):
         cursor.position = line.end()
 
 
@@ -134,16 +134,16 @@ def was_meant_as_call(cursor: Cursor, start: int) -> bool:
     """Whether unmarked text that could not be read, from `start` to the cursor, is a broken call and not prose."""
     text, tools = cursor.text, cursor.tools
     cursor.budget.spend(ATTEMPT)
-    if (gemma := _GEMMA_CALL.match(text, start)) and tools.find(gemma[1]):
+    if (gemma := _GEMMA_CALL.match(text, start)) and tools.named(gemma[1]):
         return True
     if opening := _NAMED_OPENING.match(text, start):
         has_keyword = opening["sign"] == "=" and (opening["list"] or not tools.are_given)
-        if has_keyword or tools.find(unescape(opening["name"])):
+        if has_keyword or tools.named(unescape(opening["name"])):
             return True
     if text.find("{", start, cursor.position) < 0:
         return False
     name = _NAME_ENTRY.search(text, start, cursor.position + 250)
-    if name and tools.find(unescape(name[1])):
+    if name and tools.named(unescape(name[1])):
         return True
     arguments = _ARGUMENTS_ENTRY.search(text, start, cursor.position)
     return arguments is not None and (not tools.are_given if name else arguments[1] == "arguments")

@@ -75,9 +75,9 @@ def _calls_in(value: Any, cursor: Cursor, start: int, is_marked: bool) -> list[W
     tools = cursor.tools
     name_keys = [key for key in NAME_KEYS if isinstance(value.get(key), str)]
     if name_keys:
-        name_key = next((key for key in name_keys if tools.find(value[key])), name_keys[0])
+        name_key = next((key for key in name_keys if tools.named(value[key])), name_keys[0])
         return [_named_call(value, name_key, cursor, start, is_marked)]
-    if all(isinstance(item, dict) and tools.find(key) for key, item in value.items()):
+    if all(isinstance(item, dict) and tools.named(key) for key, item in value.items()):
         return [_checked(WrittenCall(key, item, start), item, cursor) for key, item in value.items()]
     for key in _ENVELOPE_KEYS:
         if inner := value.get(key):
@@ -92,7 +92,7 @@ def _calls_in(value: Any, cursor: Cursor, start: int, is_marked: bool) -> list[W
 
 def _named_call(value: dict[str, Any], name_key: str, cursor: Cursor, start: int, is_marked: bool) -> WrittenCall:
     name = value[name_key]
-    tool = cursor.tools.find(name)
+    tool = cursor.tools.find(name) if is_marked else cursor.tools.named(name)
     rest = {key: item for key, item in value.items() if key != name_key}
     others = rest.keys() - _BOOKKEEPING_KEYS
     holders = [key for key in ARGUMENT_KEYS if key in rest]

@@ -135,7 +135,7 @@ class PythonSyntax(Cursor):
         """As in `f(city, days)`, `f(city=city)` and `f(city=str)`, or a formula such as `O(n)`."""
         words = [value for value in call.positional if isinstance(value, UntypedText)]
         if words and self.tools.are_given:
-            tool = self.tools.find(call.name)
+            tool = self.tools.named(call.name)
             return any(map(tool.declares, words)) if tool else not call.arguments
         return bool(call.arguments) and all(
             isinstance(value, UntypedText) and value in (key, "str", "int", "float", "bool")
