@@ -174,11 +174,20 @@ def test_a_bad_finish_reason_is_a_cut(reason, ending):
     assert joined(stream.held_back, "text") == (" <" if ending.endswith("<") else "")
 
 
-@pytest.mark.parametrize("reason", [None, "stop", "tool_calls", "end_turn", "something_new"])
-def test_any_other_finish_reason_is_none(reason):
+@pytest.mark.parametrize("reason", [None, "stop", "tool_calls", "end_turn"])
+def test_a_normal_finish_reason_is_none(reason):
     stream = ReplyStream(TOOLS)
     stream.feed("list_rooms()")
     assert stream.close(reason).calls == [call("list_rooms")]
+
+
+def test_a_finish_reason_that_is_not_known_stops_calls_but_not_an_answer():
+    calling, answering = ReplyStream(TOOLS), ReplyStream(TOOLS)
+    calling.feed("list_rooms()")
+    answering.feed("At six.")
+    with pytest.raises(ParseError, match="broken off"):
+        calling.close("something_new")
+    assert answering.close("something_new").text == "At six."
 
 
 def test_hooks_hear_of_a_call_once_and_only_at_the_end():

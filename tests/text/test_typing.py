@@ -275,11 +275,10 @@ def test_a_strict_type_or_a_toolbox_makes_a_tool_strict_too():
     assert ran == []
 
 
-def test_a_ready_tool_or_tool_set_is_used_as_it_is():
+def test_a_ready_tool_set_leaves_converting_to_its_owner():
     tools = ToolSet()
     tools.add("count", Tool(count, {"strict": ["reserved"]}))
-    for given in (tools, {"count": tools.find("count")}):
-        assert outcome(QUOTED, given) == [call("count", reserved="false", least=5)]
+    assert outcome(QUOTED, tools) == [call("count", reserved="false", least="5")]
 
 
 @pytest.mark.parametrize("strict", [False, True])
