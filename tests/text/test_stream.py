@@ -37,6 +37,17 @@ def check_stream(text, tools=TOOLS, names=None, **options):
     return expected
 
 
+def check_refused(text, code, tools=TOOLS, **options):
+    """Returns each text that a stream may have shown by the time that it raises."""
+    expected, shown = whole(text, tools, **options), set()
+    assert expected[0] == code
+    for deltas in cuttings(text, text):
+        events, result = follow(deltas, tools, **options)
+        assert result == expected, deltas
+        shown.add(joined(events, "text"))
+    return shown
+
+
 @pytest.mark.parametrize("form", MARKED)
 def test_a_marked_call_is_named_and_none_of_it_is_shown(form):
     calls = WRITERS[form]("save_note", NOTE) + "\n" + WRITERS[form]("list_rooms", {})
@@ -70,7 +81,7 @@ def test_reasoning_is_told_from_text(opener, closer):
     thought = f"Perhaps {WRITERS['hermes']('list_rooms', {})}, if 1 < 2."
     assert check_stream(f"{opener}{thought}{closer}At six.", names=[]) == Reply("At six.", thought, [])
     assert check_stream(f"{thought}{closer}At six.", names=[], in_reasoning=True) == Reply("At six.", thought, [])
-    assert check_stream(f"{opener}{thought}<|im_end|>") == Reply("", thought, [])
+    assert check_stream(f"{opener}If 1 < 2.<|im_end|>") == Reply("", "If 1 < 2.", [])
 
 
 @pytest.mark.parametrize(
@@ -163,11 +174,20 @@ def test_a_bad_finish_reason_is_a_cut(reason, ending):
     assert joined(stream.held_back, "text") == (" <" if ending.endswith("<") else "")
 
 
-@pytest.mark.parametrize("reason", [None, "stop", "tool_calls", "end_turn", "something_new"])
-def test_any_other_finish_reason_is_none(reason):
+@pytest.mark.parametrize("reason", [None, "stop", "tool_calls", "end_turn"])
+def test_a_normal_finish_reason_is_none(reason):
     stream = ReplyStream(TOOLS)
     stream.feed("list_rooms()")
     assert stream.close(reason).calls == [call("list_rooms")]
+
+
+def test_a_finish_reason_that_is_not_known_stops_calls_but_not_an_answer():
+    calling, answering = ReplyStream(TOOLS), ReplyStream(TOOLS)
+    calling.feed("list_rooms()")
+    answering.feed("At six.")
+    with pytest.raises(ParseError, match="broken off"):
+        calling.close("something_new")
+    assert answering.close("something_new").text == "At six."
 
 
 def test_hooks_hear_of_a_call_once_and_only_at_the_end():
