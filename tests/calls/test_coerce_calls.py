@@ -121,6 +121,18 @@ def test_a_call_that_the_server_left_in_the_text_is_found(content):
     assert coerce_calls(said(content), TOOLS, formats=()) == []
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        *('tail(path="a', '{"name": "tail", "arguments": {"pa', "print(default_api.tail(path='a"),
+        'Done. {"tool_calls": [{"name": "wipe", "arguments": "{}"}]} It is wiped.',
+        f"<think>I need it.{MARKED}",
+    ],
+)
+def test_a_broken_call_in_the_text_is_no_answer(content):
+    assert [each.refused for each in coerce_calls(said(content), TOOLS)] == [True]
+
+
 def test_bare_text_is_read_as_the_parser_reads_it():
     text = 'I will call the function:\ntail(path="a", lines="20")'
     assert [each.args for each in coerce_calls(text, TOOLS)] == [MENDED]

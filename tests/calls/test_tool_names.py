@@ -140,6 +140,7 @@ def test_a_tool_that_is_strict_in_any_part_or_destructive_needs_its_exact_name()
         '<|channel|>commentary to=functions.wipe<|message|>{"n": 1}<|call|>',
         '<|tool_call_begin|>functions.wipe:0<|tool_call_argument_begin|>{"n": 1}<|tool_call_end|>',
         "```tool_code\ndefault_api.wipe(n=1)\n```",
+        "```tool_code\nprint(default_api.wipe(n=1))\n```",
         "<|python_tag|>wipe.call(n=1)",
     ],
 )

@@ -14,6 +14,7 @@ MESSAGE = {"role": "assistant", "content": None, "tool_calls": [{"id": "c1", "ty
 LEAKS = [
     *("call:get_tide{port:Oban}", "call:default_api:get_tide{port:Oban}", "default_api:get_tide{port:Oban}"),
     *("default_api:get_tide(port='Oban')", "call:default_api:get_tide(port='Oban')"),
+    "print(default_api.get_tide(port='Oban'))",
     *(json.dumps(MESSAGE), json.dumps(MESSAGE, indent=2), repr(MESSAGE), json.dumps({"function_call": FUNCTION})),
     json.dumps({"functionCall": {"name": "get_tide", "args": {"port": "Oban"}}}),
 ]

@@ -80,6 +80,8 @@ def _require_reply(response: Any) -> None:
         raise TypeError("coerce_calls takes a whole reply, and not the chunks of a stream; put them together first")
     if message is response and isinstance(response, list | tuple):
         is_reply = all(map(_is_part_of_reply, response))
+    elif has_speaker(response):
+        is_reply = is_said_by_model(response)
     else:
         is_reply = message is not response or isinstance(response, str) or is_said_by_model(response)
     if not is_reply and not read_call(response):

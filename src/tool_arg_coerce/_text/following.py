@@ -54,13 +54,15 @@ _TOKEN = rf"{_HEADER}(?:{_TAG})?|{_TAG}|\[(?:/?[A-Z][A-Z_ ]{{0,30}}|/|e~?)?|◁/
 _UNFINISHED_IN_BLOCK = re.compile(
     rf"(?=[<\[◁`~])(?:(?:{landmarks.STOP_TOKEN}\s{{0,20}}){{0,4}}(?:{_TOKEN})?|(?<![`~])(?:`+|~+)[ \t\r]*)\Z"
 )
+_GEMINI_OPENING = "print(default_api."
 # In prose, also the markers that are no tags, the backticks that may open a fence, and leaks.
 _UNFINISHED_IN_PROSE = re.compile(
-    rf"(?=[<\[\]◁`>{{acdf])(?:{_TOKEN}|{_start_of('<<function>')}|{_start_of(']<]minimax[>[')}|\]<\]minimax\[>\[{_TAG}"
+    rf"(?=[<\[\]◁`>{{acdfp])(?:{_TOKEN}|{_start_of('<<function>')}|{_start_of(']<]minimax[>[')}|\]<\]minimax\[>\[{_TAG}"
     rf"|(?<={landmarks.SENTENCE_END})\[[\w.-]{{0,200}}"
     r"|>>?|>>>[\w.-]{0,200}\n?|``?|`{3,}[\w+-]{0,30}[ \t\r]*"
     rf"|\b(?:{_start_of('functools')}|functools\[\s*)"
     rf"|\b(?:{_start_of('call:')}|{_start_of('declaration:default_api:')}|{_start_of('default_api:')})"
+    rf"|\b{_start_of(_GEMINI_OPENING)}|\bprint\(default_api\.[\w.-]{{0,200}}"
     r"""|(?:\bcall|(?:declaration:)?default_api):[\w.:-]{0,300}|\{\s*(?:["'][^{}]*)?"""
     rf"|(?<![ \w])(?:{_start_of('assistantcommentary to=')}|{_start_of('assistantanalysis to=')})"
     r"|assistant(?:commentary|analysis) to=[\w.]{0,10})\Z"

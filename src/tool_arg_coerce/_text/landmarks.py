@@ -139,7 +139,7 @@ ANSWER_OPENER = re.compile("<(answer|response)>")
 # example: Gemma's or Gemini's without its tokens, or a provider's message with the key for its calls.
 LEAK = re.compile(
     rf"call(?<!\wcall):{QUALIFIED_NAME}\{{|declaration:default_api:{QUALIFIED_NAME}[{{(]"
-    rf"|call:default_api:{QUALIFIED_NAME}\(|default_api:{QUALIFIED_NAME}[{{(]"
+    rf"|call:default_api:{QUALIFIED_NAME}\(|default_api:{QUALIFIED_NAME}[{{(]|print\(default_api\.{NAME}\("
     r"""|\{\s{0,200}(?=["'])[^{}]*?["'](?:(?:tool|function)_calls?|tool_uses|functionCall)["']\s?:"""
 )
 # Gemini also puts this word before a call. But it is the word for a definition, so what follows it never runs.
@@ -149,7 +149,7 @@ LABEL = re.compile(
     r"\*{0,2}(?:(?:Function|Tool) [Cc]alls?|Call|Action|Answer):\*{0,2}[ \t]*|(?:functools|\d\d?\. |[-*] )(?=\[)"
 )
 _LINE_OF_CALLS = (
-    rf"""[\[({{"']|~~~|{LABEL.pattern}|Final Answer:|call:|default_api:|function call<"""
+    rf"""[\[({{"']|~~~|{LABEL.pattern}|Final Answer:|call:|default_api:|print\(default_api\.|function call<"""
     rf"|(?P<name>{NAME})(?:(?P<bracket> ?\()|[\s:,\d]{{0,40}}[{{`])"
 )
 ANY_TAG = re.compile(r"<[^<>\n`\[\]{◁]{1,200}>(?!>>)")  # with no other stop inside it
@@ -181,7 +181,7 @@ _FILLER_TOKEN = (
 )
 FILLER = re.compile(rf"(?:[\s\ufeff;,.]+|(?=[<\[\]])(?!{_CLOSER}|{ANY_MARKER})(?:{_FILLER_TOKEN}))*")
 BLANK = re.compile(r"[\s\ufeff]*(?:<s>\s*)?")
-BEFORE_PYTHON_CALL = re.compile(r"\s*(?=\w{1,200}\()")
+BEFORE_PYTHON_CALL = re.compile(r"\s*(?=\w{1,200}\((?!default_api\.))")
 # A reply's first `<s>` is a token, unless it strikes text out.
 FIRST_TOKEN = re.compile(r"\ufeff|\s*<s>(?![^\n]*</s>[^\n<])")
 BLANK_BEFORE_FENCE = re.compile(r"\r?\n(?=```)")

@@ -185,12 +185,13 @@ class ReplyReading:
         return self._parser.typed_calls(self.passages, self._budget)
 
     def has_evident_calls(self) -> bool:
-        """Whether the calls are marked, or else name a tool and are all that is said, and not in a sample of code."""
-        if any(each.is_marked for each in self.passages):
+        """Whether the calls are marked or leaked, or else are all that is said and no sample of code."""
+        if any(each.is_marked or each.is_leak for each in self.passages):
             return True
-        names = (name for each in self.passages for name in (each.open_name, *(call.name for call in each.calls)))
+        names = (call.name for each in self.passages for call in each.calls)
+        is_meant = any(map(self._parser.tools.name_for, names)) or any(each.error for each in self.passages)
         is_sample = any(each.is_fenced and each.may_be_code and "gemma" not in each.formats for each in self.passages)
-        if is_sample or not any(map(self._parser.tools.name_for, names)):
+        if is_sample or not is_meant:
             return False
         return all(event.kind != "text" for event in self.events(Display()))
 

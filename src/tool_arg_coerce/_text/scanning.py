@@ -103,7 +103,7 @@ class Scanner:
                 self._read_marked(marker, *frame_at(marker))
         elif first != "</" and (header := cursor.skip(turns.HARMONY_HEADER)):
             self._read_header(header)
-        elif first[0] in "{cd" and cursor.at(landmarks.LEAK):
+        elif first[0] in "{cdp" and cursor.at(landmarks.LEAK):
             self._read_leak(start, starts_line)
         elif not (first[0] in "<[>◁⟦【«" and self._read_tag()):
             if starts_line:

@@ -17,7 +17,7 @@ from .given import GivenTools, GivenToolSet
 from .placeholders import stand_ins
 
 # In these formats every name has a namespace, which is then no mistake of the model's.
-_OWN_NAMESPACES = {"kimi_k2": "functions.", "plain_call": "default_api.", "pythonic": "default_api."}
+_OWN_NAMESPACES = {"kimi_k2": "functions.", **dict.fromkeys(("gemma", "plain_call", "pythonic"), "default_api.")}
 _AROUND_NAME = re.compile(r"\A(?:functions|default_api)[.:]|\.call\Z")
 _TYPED_SCALARS = frozenset({str, int, float, bool})
 

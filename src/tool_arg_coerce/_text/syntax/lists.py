@@ -20,6 +20,7 @@ _BEFORE_OBJECT = rf"(?::\d{{1,9}})?{_GAP}(?:[,:]{_GAP})?(?=\{{|```(?:json)?{_GAP
 _BEFORE_ARGUMENTS = r"(?:\(| \((?=\w{1,200} ?=))"
 _PYTHON_CALL = re.compile(_QUOTED_NAME + _BEFORE_ARGUMENTS)
 _GEMMA_CALL = re.compile(rf"(?:call:|(?=default_api:))({QUALIFIED_NAME})(?=[{{(])")
+_GEMINI_CALL = re.compile(rf"print\((default_api\.{NAME})\(")
 _NAME_THEN_OBJECT = re.compile(_QUOTED_NAME + _BEFORE_OBJECT)
 _QUOTED_CALL = re.compile(rf"""(["'`])(?=\[?{NAME}\()""")
 _GROUP = re.compile(rf"[\[(]|\{{(?={_GAP}{NAME}\()")
@@ -49,6 +50,11 @@ def read_calls(cursor: Cursor, formats: set[str], *, is_marked: bool = False, de
         formats.add("gemma")
         cursor.begin_call(match[1])
         read_gemma_arguments(cursor, match[1], start)
+    elif match := cursor.skip(_GEMINI_CALL):
+        formats.add("gemma")
+        cursor.switch(PythonSyntax).read_call(unescape(match[1]), start)
+        if not cursor.take(")"):
+            cursor.fail(replies.EXPECTED_COMMA)
     elif match := cursor.skip(_PYTHON_CALL):
         formats.add("pythonic" if depth else "plain_call")
         cursor.switch(PythonSyntax).read_call(unescape(match["name"]), start)
@@ -134,7 +140,7 @@ def was_meant_as_call(cursor: Cursor, start: int) -> bool:
     """Whether unmarked text that could not be read, from `start` to the cursor, is a broken call and not prose."""
     text, tools = cursor.text, cursor.tools
     cursor.budget.spend(ATTEMPT)
-    if (gemma := _GEMMA_CALL.match(text, start)) and tools.named(gemma[1]):
+    if (gemma := _GEMMA_CALL.match(text, start) or _GEMINI_CALL.match(text, start)) and tools.named(gemma[1]):
         return True
     if opening := _NAMED_OPENING.match(text, start):
         has_keyword = opening["sign"] == "=" and (opening["list"] or not tools.are_given)
