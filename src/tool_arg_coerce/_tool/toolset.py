@@ -127,6 +127,11 @@ class ToolSet:
                 self._hosted[name] = (snapshot(schema), function, host), hosting
         return hosting
 
+    @property
+    def known_names(self) -> set[str]:
+        """The names of a framework's tools that have been through `hosted`, or that have options of their own."""
+        return {*self._hosted, *self._per_tool}
+
     def is_strict(self, name: str) -> bool:
         """Whether the options make anything strict in a tool of this name, or may have been meant to."""
         layers = self.layers_for(name)
