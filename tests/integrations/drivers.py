@@ -148,7 +148,7 @@ def tool_node(functions, calls, options):
 
 def pydantic_ai_model(calls, advertised=None, **ending):
     from pydantic_ai import ModelResponse, TextPart, ToolCallPart
-    from pydantic_ai.models.function import FunctionModel
+    from pydantic_ai.models.function import DeltaToolCall, FunctionModel
 
     def answer(messages, info):
         if advertised is not None:
@@ -156,7 +156,13 @@ def pydantic_ai_model(calls, advertised=None, **ending):
         parts = [ToolCallPart(name, args, f"call{index}") for index, (name, args) in enumerate(calls)]
         return ModelResponse(parts, **ending) if len(messages) == 1 else ModelResponse([TextPart("done")])
 
-    return FunctionModel(answer)
+    async def stream(messages, info):
+        if len(messages) > 1:
+            yield "done"
+        for index, (name, args) in enumerate(calls if len(messages) == 1 else ()):
+            yield {index: DeltaToolCall(name, _as_text(args), tool_call_id=f"call{index}")}
+
+    return FunctionModel(answer, stream_function=stream)
 
 
 def pydantic_ai_replies(result):

@@ -17,6 +17,7 @@ from tests.integrations.annotated_server import DESTRUCTIVE, act
 from tool_arg_coerce.integrations.mcp import install
 
 CALLS = [("risky", {"force": "yes"}), ("risky", {"force": "true"}), ("plain", {"force": "yes"})]
+MANGLED = [("functions.risky", {"force": True}), ("functions.plain", {"force": True})]
 COMMAND = {"command": sys.executable, "args": [annotated_server.__file__]}
 
 
@@ -166,3 +167,18 @@ def test_a_destructive_tool_gets_no_inferred_rule(replies):
 
 def test_unless_they_are_asked_for(replies):
     assert ["ran True" in text for text in replies(rules={"inferred": True})] == [True] * 3
+
+
+@pytest.mark.parametrize(
+    "replies", ["mcp", "fastmcp-plain", "langchain", "pydantic-ai", "google-adk", "strands"], indirect=True
+)
+def test_a_destructive_tool_needs_its_exact_name(replies, monkeypatch):
+    monkeypatch.setitem(globals(), "CALLS", MANGLED)
+    assert ["ran True" in text for text in replies()] == [False, True]
+
+
+@pytest.mark.parametrize("replies", ["mcp-low-level", "fastmcp-proxied"], indirect=True)
+def test_so_does_a_servers_tool_whose_function_is_hidden(replies, monkeypatch):
+    events = []
+    monkeypatch.setitem(globals(), "CALLS", MANGLED)
+    assert len(replies(on_call=events.append)) == 2 and events == []

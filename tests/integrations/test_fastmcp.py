@@ -16,6 +16,7 @@ from fastmcp.server.middleware import Middleware
 from fastmcp.server.providers.fastmcp_provider import FastMCPProviderTool
 from fastmcp.tools import Tool
 from fastmcp.tools.tool_transform import ArgTransform, forward
+from fastmcp.utilities.tests import run_server_async
 from fastmcp.utilities.versions import VersionSpec
 from pydantic import BeforeValidator, StrictBool
 
@@ -295,3 +296,51 @@ def test_a_name_without_its_mounts_prefix_stops_the_tool_though_no_client_has_li
             return str(error)
 
     assert (asyncio.run(direct()) == "ran") is runs
+
+
+LEAKED = "remove<|channel|>commentary"
+
+
+def removal(name="remove", **settings):
+    return Tool.from_function(lambda: "removed", name=name, **settings)
+
+
+@pytest.mark.parametrize("is_first", [False, True])
+def test_a_name_is_put_right_only_if_no_other_middleware_has_seen_it(is_first):
+    seen = []
+
+    class Watching(Middleware):
+        async def on_call_tool(self, context, call_next):
+            seen.append(context.message.name)
+            return await call_next(context)
+
+    server = FastMCP("test", tools=[removal()], middleware=[CoercionMiddleware(), Watching()][:: 1 if is_first else -1])
+    assert (call(server, LEAKED, {}) == ["removed"], seen) == (is_first, ["remove" if is_first else LEAKED])
+
+
+@pytest.mark.parametrize("name", [LEAKED, "remove"])
+@pytest.mark.parametrize("way", ["disabled", "forbidden"])
+def test_a_name_reaches_neither_a_tool_that_is_kept_back_nor_its_namesake(way, name):
+    server = serving(removal(auth=lambda context: way != "forbidden"), removal("cloud__remove"))
+    if way == "disabled":
+        server.disable(names={"remove"})
+    assert "Unknown tool" in call(server, name, {})[0]
+
+
+def test_nor_a_tool_that_middleware_does_not_list():
+    class Hiding(Middleware):
+        async def on_list_tools(self, context, call_next):
+            return []
+
+    server = serving(removal())
+    server.add_middleware(Hiding())
+    assert "Unknown tool" in call(server, LEAKED, {})[0]
+
+
+def test_over_http_a_name_stays_since_a_gateway_may_have_judged_it():
+    async def texts():
+        async with run_server_async(serving(removal()), host="127.0.0.1") as url, Client(url) as client:
+            return [(await client.call_tool_mcp(name, {})).content[0].text for name in ("remove", LEAKED)]
+
+    done, refused = asyncio.run(texts())
+    assert done == "removed" and "Unknown tool" in refused

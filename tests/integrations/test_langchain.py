@@ -7,9 +7,14 @@ import pytest
 pytest.importorskip("langchain")
 
 from langchain.agents import create_agent
-from langchain.agents.middleware import AgentMiddleware, HumanInTheLoopMiddleware, InterruptOnConfig
+from langchain.agents.middleware import (
+    AgentMiddleware,
+    HumanInTheLoopMiddleware,
+    InterruptOnConfig,
+    ToolCallLimitMiddleware,
+)
 from langchain.tools import InjectedState, InjectedStore, ToolRuntime
-from langchain_core.messages import AIMessage, AIMessageChunk
+from langchain_core.messages import AIMessage, AIMessageChunk, ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, InjectedToolArg, InjectedToolCallId, StructuredTool, Tool, tool
 from langgraph.checkpoint.memory import InMemorySaver
@@ -79,7 +84,7 @@ def test_a_reviewers_edit_is_checked_too():
 def test_argument_text_that_is_not_json(is_async):
     calls = [("delete", "{force: false,}"), ("delete", '{"force": tr'), ("unknown", {})]
     repaired, cut, unknown = run([delete], calls, is_async=is_async)
-    assert repaired == "deleted False" and "cut off" in cut and "not a valid tool" in unknown
+    assert repaired == "deleted False" and "cut off" in cut and "tool" in unknown and "delete" in unknown
 
 
 @pytest.mark.skipif("when" not in InterruptOnConfig.__annotations__, reason="needs conditional approvals")
@@ -295,3 +300,97 @@ def test_a_tool_class_that_validates_nothing_has_its_types_built_by_coerced():
     graph = drivers.tool_node_graph([Book()], CoercionMiddleware())
     state = graph.invoke({"messages": [drivers.langchain_message([("book", {"day": ["2030-01-02"]})])]})
     assert drivers.langchain_replies(state)[0].text == "datetime.date(2030, 1, 2)"
+
+
+LEAKED = "delete<|channel|>commentary"
+
+
+@pytest.mark.parametrize("mode", ["batched", "per_call"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_mangled_name_is_no_way_around_an_approval(mode, order):
+    events = []
+    middleware = [approval(mode), CoercionMiddleware(on_call=events.append)][::order]
+    model = drivers.langchain_model([(LEAKED, "{force: true}")])
+    agent = create_agent(model, [delete], middleware=middleware, checkpointer=InMemorySaver())
+    paused = agent.invoke({"messages": ["go"]}, THREAD)
+    assert "'name': 'delete'" in str(paused["__interrupt__"]) and not drivers.langchain_replies(paused)
+    decision = {"type": "approve"}
+    state = agent.invoke(Command(resume={"decisions": [decision]} if mode == "batched" else decision), THREAD)
+    assert drivers.langchain_replies(state) == [("deleted True", False)]
+    assert [event.coercions[0].original for event in events] == [LEAKED]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_nor_around_a_limit(order):
+    limit = ToolCallLimitMiddleware(tool_name="delete", run_limit=1)
+    done, stopped = run([delete], [("delete", {}), (LEAKED, {})], *[limit, CoercionMiddleware()][::order])
+    assert done == "deleted False" and "limit" in stopped
+
+
+@pytest.mark.parametrize("is_last", [False, True])
+def test_a_name_is_put_right_only_if_no_other_model_hook_has_seen_it(is_last):
+    seen = []
+
+    class Watching(AgentMiddleware):
+        def wrap_model_call(self, request, handler):
+            response = handler(request)
+            seen.extend(call["name"] for call in response.result[0].tool_calls)
+            return response
+
+    (text,) = run([delete], [(LEAKED, {})], *[Watching(), CoercionMiddleware()][:: 1 if is_last else -1])
+    assert (seen, text == "deleted False") == (["delete" if is_last else LEAKED], is_last)
+
+
+class Offering(AgentMiddleware):
+    def __init__(self, *offered):
+        self.offered = list(offered)
+
+    def wrap_model_call(self, request, handler):
+        return handler(request.override(tools=self.offered))
+
+
+needs_runtime_tools = pytest.mark.skipif("tools" not in ToolRuntime.__annotations__, reason="the runtime has no tools")
+
+
+def test_a_mangled_name_reaches_no_tool_that_was_not_offered():
+    assert run([delete], [(LEAKED, {})], Offering(), CoercionMiddleware()) != ["deleted False"]
+
+
+@needs_runtime_tools
+@pytest.mark.parametrize("name", ["delete", "functions.delete"])
+def test_a_call_to_a_hidden_tool_reaches_no_other(name):
+    remote = tool("cloud__delete")(delete.func)
+    (text,) = run([delete, remote], [(name, {})], Offering(remote), CoercionMiddleware())
+    assert "was not run" in text
+
+
+def test_a_tool_that_is_given_as_a_definition_keeps_its_calls():
+    tools = [tool("cloud__delete")(delete.func), {"type": "function", "function": {"name": "delete"}}]
+    message = CoercionMiddleware().coerce_message(drivers.langchain_message([("delete", {})]), tools)
+    assert message.tool_calls[0]["name"] == "delete"
+
+
+def test_a_name_is_put_right_in_every_form_of_a_streamed_call_but_not_in_its_arguments():
+    @tool
+    def greet(name: str) -> str:
+        """Greet."""
+
+    name, text = "functions.greet", '{"name": "functions.greet"}'
+    sent = AIMessageChunk(
+        ["Hello.", {"type": "function_call", "name": name, "arguments": text, "call_id": "1"}],
+        tool_call_chunks=[{"name": name, "args": text, "id": "1", "index": 0}],
+        additional_kwargs={"tool_calls": [{"id": "1", "function": {"name": name, "arguments": text}}]},
+    )
+    message = CoercionMiddleware().coerce_message(sent, [greet])
+    (raw,) = message.additional_kwargs["tool_calls"]
+    forms = [message.content[1], *message.tool_calls, *message.tool_call_chunks, raw["function"]]
+    assert [form["name"] for form in forms] == ["greet"] * 4 and message.tool_calls[0]["args"] == {"name": name}
+    assert sent.content[1]["name"] == sent.tool_calls[0]["name"] == name
+
+
+def test_other_middleware_may_still_answer_a_name_that_is_no_tools():
+    class Answering(AgentMiddleware):
+        def wrap_tool_call(self, request, handler):
+            return ToolMessage("no such file", tool_call_id=request.tool_call["id"], status="error")
+
+    assert run([delete], [("read", {})], CoercionMiddleware(), Answering()) == ["no such file"]

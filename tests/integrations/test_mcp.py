@@ -12,7 +12,9 @@ from pydantic import Field, StrictBool
 
 pytest.importorskip("mcp.server.mcpserver")
 
+import httpx2
 from mcp import Client, MCPError, StdioServerParameters, stdio_client
+from mcp.client.streamable_http import streamable_http_client
 from mcp.server.lowlevel import Server
 from mcp.server.mcpserver import Context, MCPServer, Resolve
 from mcp.types import (
@@ -414,3 +416,65 @@ def test_a_server_without_tasks_checks_a_call_that_asks_for_one():
     server.middleware.insert(0, as_task)
     assert call(server, "tool", {"count": "5"}, "legacy") == ("{'count': 5}", False)
     assert "count: expected an integer" in call(server, "tool", {"count": "five"}, "legacy").text
+
+
+LEAKED = "remove<|channel|>commentary"
+
+
+def remove() -> str:
+    return "removed"
+
+
+def removing(*middleware, names=("remove",), kind=MCPServer):
+    server = kind("test", middleware=middleware)
+    for name in names:
+        server.add_tool(remove, name=name)
+    install(server)
+    return server
+
+
+def text_for(server, name=LEAKED):
+    return drivers.mcp_turn(Client(server), [(name, {})]).replies[0].text
+
+
+@pytest.mark.parametrize("is_ahead", [False, True])
+def test_a_name_is_put_right_only_if_no_other_middleware_has_seen_it(is_ahead):
+    seen = []
+
+    async def watch(ctx, call_next):
+        if ctx.method == "tools/call":
+            seen.append(ctx.params["name"])
+        return await call_next(ctx)
+
+    server = removing() if is_ahead else removing(watch)
+    if is_ahead:
+        server.middleware.insert(0, watch)
+    assert (text_for(server) == "removed", seen) == (not is_ahead, [LEAKED if is_ahead else "remove"])
+
+
+def test_a_mangled_name_reaches_neither_a_hidden_tool_nor_its_namesake():
+    async def hide(ctx, call_next):
+        result = await call_next(ctx)
+        if ctx.method != "tools/list":
+            return result
+        return {**result, "tools": [each for each in result["tools"] if each["name"] != "remove"]}
+
+    class Hiding(MCPServer):
+        async def list_tools(self):
+            return [each for each in await super().list_tools() if each.name != "remove"]
+
+    names = ("remove", "cloud__remove")
+    assert "Unknown tool" in text_for(removing(hide, names=names))
+    assert "Unknown tool" in text_for(removing(names=names, kind=Hiding))
+
+
+def test_over_http_a_name_stays_since_a_gateway_may_have_judged_it():
+    async def texts():
+        app = removing().streamable_http_app()
+        http = httpx2.AsyncClient(transport=httpx2.ASGITransport(app))
+        transport = streamable_http_client("http://127.0.0.1:8000/mcp", http_client=http)
+        async with app.router.lifespan_context(app), http, Client(transport) as client:
+            return [(await client.call_tool(name, {})).content[0].text for name in ("remove", LEAKED)]
+
+    done, refused = asyncio.run(texts())
+    assert done == "removed" and "Unknown tool" in refused

@@ -1,5 +1,6 @@
 import asyncio
 import sys
+from dataclasses import replace
 from datetime import date
 from typing import Annotated
 
@@ -15,11 +16,13 @@ from pydantic_ai import (
     DeferredToolResults,
     ExternalToolset,
     FunctionToolset,
+    ModelMessagesTypeAdapter,
+    ModelRetry,
     RunContext,
     Tool,
     ToolDefinition,
 )
-from pydantic_ai.capabilities import AbstractCapability
+from pydantic_ai.capabilities import AbstractCapability, Hooks
 from pydantic_ai.models.function import DeltaToolCall, FunctionModel
 
 from tests.integrations import drivers
@@ -212,3 +215,79 @@ def test_a_validator_of_an_unknown_kind_changes_no_value(caplog):
     tool.function_schema.validator = type("Opaque", (), {name: staticmethod(each) for name, each in methods.items()})()
     done, refused = run(tool, {"amount": "5", "force": True}, {"amount": 5, "force": "true"})
     assert done == "paid 500" and "Send true" in refused and caplog.text.count("Opaque has no") == 1
+
+
+LEAKED = "delete<|channel|>commentary"
+
+
+@pytest.mark.parametrize("is_streamed", [False, True])
+def test_a_mangled_name_is_no_way_around_an_approval(is_streamed):
+    async def listen(ctx, stream):
+        async for _ in stream:
+            pass
+
+    events, streaming = [], {"event_stream_handler": listen} if is_streamed else {}
+    tools = [Tool(delete, requires_approval=True)]
+    agent = agent_for([(LEAKED, {"force": "true"})], CoercionCapability(on_call=events.append), tools=tools)
+    paused = asyncio.run(agent.run("go", **streaming))
+    assert [(call.tool_name, call.args_as_dict()) for call in paused.output.approvals] == [("delete", {"force": True})]
+    history = ModelMessagesTypeAdapter.validate_json(paused.all_messages_json())
+    answers = DeferredToolResults(approvals={"call0": True})
+    result = asyncio.run(agent.run(message_history=history, deferred_tool_results=answers, **streaming))
+    assert drivers.pydantic_ai_replies(result) == [("deleted True", False)]
+    assert [call.tool_name for call in result.all_messages()[1].tool_calls] == ["delete"]
+    assert [[each.rule for each in event.coercions] for event in events] == [["tool_name", "text_to_boolean"]]
+
+
+def texts_beside(*capabilities, name=LEAKED, **settings):
+    agent = agent_for([(name, {"force": True})], *capabilities, CoercionCapability(), **settings or {"tools": [delete]})
+    return [reply.text for reply in drivers.pydantic_ai_replies(asyncio.run(agent.run("go")))]
+
+
+def test_nor_around_a_tool_hook():
+    class Denying(AbstractCapability):
+        async def before_tool_execute(self, ctx, *, call, tool_def, args):
+            raise ModelRetry(f"{call.tool_name} is not allowed")
+
+    assert texts_beside(Denying()) == ["delete is not allowed"]
+
+
+def test_a_name_stays_if_another_capability_has_seen_it():
+    class After(AbstractCapability):
+        async def after_model_request(self, ctx, *, request_context, response):
+            return response
+
+    class Around(AbstractCapability):
+        async def wrap_model_request(self, ctx, *, request_context, handler):
+            return await handler(request_context)
+
+    hooks = Hooks(after_model_request=After().after_model_request)
+    assert ["Unknown tool name" in texts_beside(each)[0] for each in (After(), Around(), hooks)] == [True] * 3
+
+
+def test_instrumentation_is_no_such_capability():
+    agent = agent_for([(LEAKED, {"force": True})], tools=[delete])
+    agent.instrument = True
+    assert drivers.pydantic_ai_replies(asyncio.run(agent.run("go"))) == [("deleted True", False)]
+
+
+@pytest.mark.parametrize("name", [LEAKED, "functions.delete"])
+def test_a_mangled_name_reaches_neither_a_hidden_tool_nor_its_namesake(name):
+    class Hiding(AbstractCapability):
+        async def before_model_request(self, ctx, request_context):
+            given = request_context.model_request_parameters
+            shown = [tool for tool in given.function_tools if tool.name != "delete"]
+            request_context.model_request_parameters = replace(given, function_tools=shown)
+            return request_context
+
+    (text,) = texts_beside(Hiding(), name=name, tools=[delete, Tool(delete, name="cloud__delete")])
+    assert "Unknown tool name" in text
+
+
+def test_nor_a_tool_that_a_search_has_yet_to_find():
+    assert "Unknown tool name" in texts_beside(tools=[Tool(delete, defer_loading=True)])[0]
+
+
+def test_nor_a_function_that_cannot_be_looked_up():
+    external = ExternalToolset([ToolDefinition(name="delete", parameters_json_schema=obj(force="boolean"))])
+    assert "Unknown tool name" in texts_beside(toolsets=[external])[0]

@@ -1,3 +1,4 @@
+import dataclasses
 from datetime import date
 from typing import Annotated
 
@@ -7,7 +8,8 @@ pytest.importorskip("strands")
 
 from pydantic import AfterValidator, BaseModel
 from strands import Agent, ToolContext, tool
-from strands.hooks import BeforeToolCallEvent, BeforeToolsEvent
+from strands.hooks import AfterModelCallEvent, BeforeToolCallEvent, BeforeToolsEvent
+from strands.middleware import InvokeModelStage
 from strands.tools.executors import SequentialToolExecutor
 from strands.tools.tools import PythonAgentTool
 from strands.vended_interventions.hitl import HumanInTheLoop
@@ -177,3 +179,69 @@ def test_if_a_tool_hides_its_function_we_say_so_once_and_convert_nothing(caplog)
     del hiding.__wrapped__
     refused, done = replies(agent_for(hiding, {"force": "true"}, {"force": True}))
     assert "Send true" in refused and done == "deleted True" and caplog.text.count("has no __wrapped__") == 1
+
+
+LEAKED = "delete<|channel|>commentary"
+
+
+def mangling(*hooks, name=LEAKED, tools=None, **settings):
+    return drivers.strands_agent(tools or [tool(delete)], [(name, {})], [*hooks] or [CoercionHooks()], **settings)
+
+
+@pytest.mark.parametrize("kind", [BeforeToolCallEvent, BeforeToolsEvent])
+def test_a_mangled_name_is_no_way_around_an_interrupt(kind):
+    def ask(event):
+        use = event.tool_use if kind is BeforeToolCallEvent else event.message["content"][0]["toolUse"]
+        if use["name"] == "delete":
+            event.interrupt("approval")
+
+    events = []
+    agent = mangling(CoercionHooks(on_call=events.append))
+    agent.hooks.add_callback(kind, ask)
+    (interrupt,) = agent("go").interrupts
+    assert not drivers.strands_replies(agent)
+    agent([{"interruptResponse": {"interruptId": interrupt.id, "response": "yes"}}])
+    assert drivers.strands_replies(agent) == [("deleted False", False)] and LEAKED not in str(agent.messages)
+    assert [[each.original for each in event.coercions] for event in events] == [[LEAKED]]
+
+
+def test_a_model_hook_sees_the_right_name_and_its_retry_is_one_call():
+    def retry_once(event):
+        seen.extend(each["toolUse"]["name"] for each in event.stop_response.message["content"] if "toolUse" in each)
+        event.retry = len(seen) == 1
+
+    seen, events = [], []
+    agent = mangling(CoercionHooks(on_call=events.append))
+    agent.hooks.add_callback(AfterModelCallEvent, retry_once)
+    assert replies(agent) == ["deleted False"] and seen == ["delete"] * 2
+    assert [len(event.coercions) for event in events] == [1]
+
+
+@pytest.mark.parametrize("is_late", [False, True])
+def test_a_name_is_put_right_only_if_no_other_middleware_has_seen_it(is_late):
+    async def watch(context, call_model):
+        async for event in call_model(context):
+            yield event
+
+    agent = mangling()
+    if is_late:
+        agent("go")
+        agent.messages.clear()
+    agent.add_middleware(InvokeModelStage, watch)
+    assert (replies(agent) == ["deleted False"]) != is_late
+
+
+def test_a_mangled_name_reaches_neither_a_hidden_tool_nor_its_namesake():
+    def hide(context):
+        return dataclasses.replace(
+            context, tool_specs=[each for each in context.tool_specs if each["name"] != "delete"]
+        )
+
+    agent = mangling(tools=[tool(delete), tool(delete, name="cloud__delete")])
+    agent.add_middleware(InvokeModelStage.Input, hide)
+    assert "invalid tool name" in replies(agent)[0]
+
+
+def test_nor_a_function_that_cannot_be_looked_up():
+    hidden = PythonAgentTool("delete", tool(delete).tool_spec, lambda use, **state: coerced(delete, strict=True)())
+    assert "invalid tool name" in replies(mangling(tools=[hidden]))[0]

@@ -19,6 +19,7 @@ from .._python.callables import Marker, unwrap
 from .._python.parameters import Positions
 from .descriptions import Descriptions, Host, Rekeyed
 from .hand_off import CURRENT_CALL, HandOff
+from .names import name_record
 from .tool import Layer, Tool
 
 Returned = TypeVar("Returned")
@@ -36,7 +37,7 @@ class Hosting:
     def __init__(self, schema: Any, function: Any, host: Host, *, name: str, options: Layer, shared: Layer) -> None:
         self._given: dict[str, Any] = {"schema": schema, "function": function, "host": host}
         self._given.update(name=name, options=options, shared=shared)
-        self.function, self.host, self.is_checked = function, host, True
+        self.name, self.function, self.host, self.is_checked = name, function, host, True
         # Tells of an option that nearly names this tool. While it does, every call is refused.
         self.mistake: Callable[[], str | None] = lambda: None
         self._variants: dict[object, Hosting] = {}
@@ -63,6 +64,10 @@ class Hosting:
         if mistake := self.mistake():
             return Verdict(sent, problems=[words.misconfigured(mistake)])
         return self.tool.check(sent) if self.is_checked else Verdict(sent)
+
+    @property
+    def infers_name(self) -> bool:
+        return self.is_checked and self.tool.infers_name and not self.mistake()
 
     @property
     def exact(self) -> "Hosting":
@@ -100,6 +105,7 @@ class HostedCall(HandOff):
     Args:
         verdict: That of an earlier hook, which has checked and reported the call.
         problem: Refuses the call whatever its arguments, as when its reply was broken off.
+        written: The name that the model sent, if the adapter has put the tool's own in its place.
         reports: False if an earlier hook has reported the call.
         is_forwarded: Another adapter is known to come between this one and the function.
     """
@@ -111,6 +117,7 @@ class HostedCall(HandOff):
         verdict: Verdict | None = None,
         *,
         problem: Problem | None = None,
+        written: str | None = None,
         reports: bool = True,
         is_forwarded: bool = False,
     ) -> None:
@@ -119,7 +126,7 @@ class HostedCall(HandOff):
         # Behind a decorator, the early checks hand on what `@coerced` can build, as they do with no adapter.
         wrapper_builds = unwrapped.alters_calls_to_coerced and unwrapped.coerced[0].is_published
         super().__init__(hosting.tool, checked, is_built=hosting.host.builds and not wrapper_builds)
-        self.hosting, self.sent = hosting, sent
+        self.hosting, self.sent, self._written = hosting, sent, written
         self._reports = reports and verdict is None
         self._expects_check = verdict is None and (is_forwarded or hosting.function is None)
         self._outer: HostedCall | None = None  # the same call, as the adapter further out has it
@@ -149,7 +156,11 @@ class HostedCall(HandOff):
             self._reports = False
             if self.is_refused and (mistake := self.hosting.mistake()):
                 logger.error("%s does not run. %s", shorten(self.tool.name or ""), mistake)
-            self.tool.report(self.verdict)
+            verdict = self.verdict
+            if self._written is not None:
+                records = [name_record(self._written, self.hosting.name), *verdict.raw_records]
+                verdict = Verdict(verdict.value, records, verdict.problems)
+            self.tool.report(verdict)
 
     def withdraw(self) -> None:
         """Give no event, since another call takes this one's place, or an earlier one has given it."""

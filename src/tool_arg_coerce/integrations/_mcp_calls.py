@@ -19,9 +19,11 @@ def hints_in(annotations: object) -> dict[str, bool] | None:
     return {hint: value for hint, value in found if isinstance(value, bool)} or None
 
 
-def begin_call(hosting: Hosting, sent: Any, params: Any, is_forwarded: bool = False) -> HostedCall:
+def begin_call(
+    hosting: Hosting, sent: Any, params: Any, is_forwarded: bool = False, written: str | None = None
+) -> HostedCall:
     """A `tools/call`, checked. No value may come to differ from its HTTP header, and a retry is not counted again."""
-    call = HostedCall(hosting, sent, is_forwarded=is_forwarded)
+    call = HostedCall(hosting, sent, written=written, is_forwarded=is_forwarded)
     is_converted = not call.is_refused and call.arguments is not sent
     if is_converted and (problems := header_problems(hosting.tool.shared_schema, sent, call.verdict.value)):
         call.refuse(problems)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Awaitable, Sequence
+from functools import partial
 from typing import Any, NoReturn
 
 from typing_extensions import Unpack
@@ -14,11 +15,13 @@ from .._tool.descriptions import Host
 from .._tool.toolset import PerTool, ToolSet
 from ._frameworks import requires
 from ._mcp_calls import begin_call, hints_in
+from ._names import may_infer, meant_tool
 
 with requires("fastmcp"):
     from fastmcp import Context, FastMCP, __version__
     from fastmcp.exceptions import ToolError as FastMCPToolError
     from fastmcp.server.middleware import CallNext, Middleware, MiddlewareContext
+    from fastmcp.server.providers import AggregateProvider
     from fastmcp.server.providers.fastmcp_provider import FastMCPProviderTool
     from fastmcp.tools import FunctionTool, Tool, ToolResult
     from fastmcp.tools.tool_transform import TransformedTool
@@ -58,6 +61,9 @@ class CoercionMiddleware(Middleware):
     ) -> ToolResult:
         message, server = context.message, context.fastmcp_context
         tool = server and await _find(server.fastmcp, message)
+        written = None
+        if server and not tool and (tool := await self._meant(server, message)):
+            written, message = message.name, message.model_copy(update={"name": tool.name})
         if not server or not tool:
             return await call_next(context)
 
@@ -68,12 +74,33 @@ class CoercionMiddleware(Middleware):
         hosted = self._tools.hosted(tool.name, tool.parameters, function, host)
         if hosted.mistake():  # The name may be another tool's, and a client need not have listed them.
             await self._survey(await server.fastmcp.list_tools(run_middleware=False))
-        return await begin_call(hosted, message.arguments, message, is_forwarded).arun(invoke, _refuse)
+        return await begin_call(hosted, message.arguments, message, is_forwarded, written).arun(invoke, _refuse)
+
+    async def _meant(self, context: Context, message: CallToolRequestParams) -> Tool | None:
+        """None if something may have let the call pass by its mangled name: a gateway, or earlier middleware."""
+        server = context.fastmcp
+        earlier = server.middleware[: server.middleware.index(self)] if self in server.middleware else [self]
+        if context.transport not in (None, "stdio") or any(map(_sees_calls, earlier)):
+            return None
+        existing = [tool.name for tool in await AggregateProvider.list_tools(server)]  # with the disabled ones
+        offered = {tool.name for tool in await server.list_tools()}
+        name = meant_tool(message.name, offered, existing, self._tools)
+        tool = await _find(server, message.model_copy(update={"name": name})) if name else None
+        if tool is None:
+            return None
+        function, host, is_forwarded = await _trace(tool)  # The adapter of a mounted server may make it strict.
+        hosted = partial(self._tools.hosted, tool.name, tool.parameters, function, host)
+        return tool if not is_forwarded and may_infer(hosted) else None
 
     async def _survey(self, listed: Sequence[Tool]) -> None:
         if self._tools.has_unmatched_names:
             traced = {tool.name: (tool.parameters, *(await _trace(tool))[:2]) for tool in listed}
             self._tools.survey(traced, lambda name: self._tools.hosted(name, *traced[name]))
+
+
+def _sees_calls(middleware: object) -> bool:
+    hooks = ("__call__", "on_message", "on_request", "on_call_tool")
+    return any(getattr(type(middleware), hook, None) is not getattr(Middleware, hook) for hook in hooks)
 
 
 async def _find(server: FastMCP, message: CallToolRequestParams) -> Tool | None:

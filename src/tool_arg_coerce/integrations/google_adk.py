@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from contextvars import ContextVar
+from functools import partial
 from typing import Any
 
 from typing_extensions import Unpack
@@ -19,6 +20,7 @@ from .._tool.tool import Tool
 from .._tool.toolset import PerTool, ToolSet
 from ._frameworks import requires
 from ._mcp_calls import hints_in
+from ._names import may_infer, meant_tool, refuse_unknown
 
 with requires("google-adk"):
     from google.adk.agents.callback_context import CallbackContext
@@ -65,7 +67,12 @@ class CoercionPlugin(BasePlugin):
         self._tools.survey(request.tools_dict, lambda name: self._hosted(request.tools_dict[name]))
         llm_response.custom_metadata = {**(llm_response.custom_metadata or {}), _NAME: True}
         for sent in calls:
-            if call := self._check(request.tools_dict.get(sent.name or ""), sent.args, llm_response):
+            written = None
+            if sent.name not in request.tools_dict and (
+                name := self._meant(sent.name or "", request, callback_context)
+            ):
+                written, sent.name = sent.name, name
+            if call := self._check(request.tools_dict.get(sent.name or ""), sent.args, llm_response, written=written):
                 call.report()
                 if not call.is_refused:
                     sent.args = call.verdict.value
@@ -88,8 +95,32 @@ class CoercionPlugin(BasePlugin):
         call.open_in_this_task()  # ADK runs each call in a task of its own.
         return None
 
+    async def on_tool_error_callback(
+        self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: ToolContext, error: Exception
+    ) -> dict[str, Any] | None:
+        request, invocation = _REQUEST.get(), tool_context.get_invocation_context()
+        if request is None or type(tool) is not BaseTool:  # ADK makes one of these for a name that is no tool's.
+            return None
+        # An answer from here would keep the user's own callbacks from giving theirs.
+        has_callback = getattr(invocation.agent, "on_tool_error_callback", None)
+        if has_callback or _plugins_with("on_tool_error_callback", tool_context)[-1] is not self:
+            return None
+        return {"error": refuse_unknown(tool.name, _offered(request), self._tools)}
+
+    def _meant(self, written: str, request: LlmRequest, context: CallbackContext) -> str | None:
+        if _plugins_with("after_model_callback", context)[0] is not self:  # That one has seen the mangled name.
+            return None
+        name = meant_tool(written, _offered(request), request.tools_dict, self._tools)
+        tool = request.tools_dict.get(name or "")
+        return name if tool and may_infer(partial(self._hosted, tool), hasattr(tool, "raw_mcp_tool")) else None
+
     def _check(
-        self, tool: BaseTool | None, sent: Any, reply: LlmResponse | None, reports: bool = True
+        self,
+        tool: BaseTool | None,
+        sent: Any,
+        reply: LlmResponse | None,
+        reports: bool = True,
+        written: str | None = None,
     ) -> HostedCall | None:
         """None for a tool that is unknown, or that declares nothing to the model."""
         hosted = self._hosted(tool) if tool else None
@@ -97,7 +128,9 @@ class CoercionPlugin(BasePlugin):
         if hosted is ABSENT and tool and self._tools.is_strict(tool.name):
             hosted = self._tools.hosted(tool.name, {}, None, Host(builds=False))
             problem = wording.rejected((), "a call", wording.UNCHECKED)
-        return HostedCall(hosted, sent, problem=problem, reports=reports) if isinstance(hosted, Hosting) else None
+        if not isinstance(hosted, Hosting):
+            return None
+        return HostedCall(hosted, sent, problem=problem, written=written, reports=reports)
 
     def _hosted(self, tool: BaseTool) -> Any:
         """The `Hosting`; or None or ABSENT, as `_schema` gives them."""
@@ -109,6 +142,17 @@ class CoercionPlugin(BasePlugin):
         hints = hints_in(getattr(getattr(tool, "raw_mcp_tool", None), "annotations", None))
         host = Host((function,), builds=is_typed, drops_undeclared=is_typed, simplifies=True, annotations=hints)
         return self._tools.hosted(tool.name, schema, function, host)
+
+
+def _offered(request: LlmRequest) -> list[str]:
+    """A callback may have taken a declaration out of the request, and left its tool in `tools_dict`."""
+    groups = (getattr(tool, "function_declarations", None) or () for tool in request.config.tools or ())
+    return [declaration.name for group in groups for declaration in group]
+
+
+def _plugins_with(callback: str, context: CallbackContext) -> list[BasePlugin]:
+    plugins = context.get_invocation_context().plugin_manager.plugins
+    return [each for each in plugins if getattr(type(each), callback) is not getattr(BasePlugin, callback)]
 
 
 def _schema(tool: BaseTool, function: Any) -> Any:

@@ -1,6 +1,6 @@
 """For LangChain: `create_agent(middleware=[CoercionMiddleware()])`. The tool hooks also fit LangGraph's `ToolNode`."""
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
@@ -9,7 +9,9 @@ from pydantic import BaseModel
 from typing_extensions import Unpack
 
 from .._base.errors import SchemaError
+from .._base.private import read_private
 from .._base.records import Problem
+from .._base.wording.dispatch import unknown_tool
 from .._options import Options
 from .._providers import stop_problem, stop_reason
 from .._providers.wire import field
@@ -20,6 +22,7 @@ from .._tool.tool import Tool
 from .._tool.toolset import PerTool, ToolSet
 from ._frameworks import requires
 from ._mcp_calls import hints_in
+from ._names import may_infer, meant_tool, refuse_unknown
 
 with requires("langchain"):
     from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
@@ -34,6 +37,8 @@ __all__ = ["CoercionMiddleware"]
 # A key of a message's `response_metadata`, which is saved with the message and so outlives an interrupt. It maps the id
 # of each call that the model hook has checked and reported to "", or to the feedback if its arguments were unreadable.
 _CHECKED = "tool_arg_coerce"
+# Another such key, which maps the id of each call whose name was put right to the name as sent, and its tool's.
+_WRITTEN = "tool_arg_coerce_names"
 
 _Reply = ToolMessage | Command[Any]
 
@@ -60,21 +65,23 @@ class CoercionMiddleware(AgentMiddleware[Any, Any]):
 
         A call that is refused stays as it was sent, for the tool hooks to answer.
         """
+        tools = list(tools)
+        message = self._with_meant_names(message, tools, is_async=False)
         return self._coerce_message(message, tools, is_async=False, answers_unread=False)
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
-        return self._coerce_response(handler(request), request, is_async=False)
+        return self._coerce_response(handler(request), request, handler, is_async=False)
 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
     ) -> ModelResponse[Any]:
-        return self._coerce_response(await handler(request), request, is_async=True)
+        return self._coerce_response(await handler(request), request, handler, is_async=True)
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Reply]) -> _Reply:
         if request.tool is None:
-            return handler(request)
+            return self._with_our_feedback(request, handler(request))
         call, request, feedback = self._begin(request, request.tool, is_async=False)
         refuse = partial(_refusal, request)
         return refuse(feedback) if feedback else call.run(lambda _: handler(request), refuse)
@@ -83,21 +90,38 @@ class CoercionMiddleware(AgentMiddleware[Any, Any]):
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Reply]]
     ) -> _Reply:
         if request.tool is None:
-            return await handler(request)
+            return self._with_our_feedback(request, await handler(request))
         call, request, feedback = self._begin(request, request.tool, is_async=True)
         refuse = partial(_refusal, request)
         return refuse(feedback) if feedback else await call.arun(lambda _: handler(request), refuse)
 
     def _coerce_response(
-        self, response: ModelResponse[Any], request: ModelRequest[Any], is_async: bool
+        self, response: ModelResponse[Any], request: ModelRequest[Any], handler: object, is_async: bool
     ) -> ModelResponse[Any]:
-        messages = [
-            self._coerce_message(each, request.tools, is_async, answers_unread=True)
-            if isinstance(each, AIMessage)
-            else each
-            for each in response.result
-        ]
+        def coerce(message: AIMessage) -> AIMessage:
+            # A second message answers a call for structured output, whose tool is not among those of the request.
+            if len(response.result) == 1 and _calls_the_model(handler):
+                message = self._with_meant_names(message, request.tools, is_async)
+            return self._coerce_message(message, request.tools, is_async, answers_unread=True)
+
+        messages = [coerce(each) if isinstance(each, AIMessage) else each for each in response.result]
         return replace(response, result=messages)
+
+    def _with_meant_names(self, message: AIMessage, tools: Collection[Any], is_async: bool) -> AIMessage:
+        calls = [*message.tool_calls, *message.invalid_tool_calls]
+        offered = {_name_of(tool): tool for tool in tools} if calls else {}
+        unknown = {name for call in calls if (name := call["name"]) and name not in offered}
+        # The name as sent is noted by its call's id, so no two calls may share one.
+        if not unknown or _CHECKED in message.response_metadata or len({call["id"] for call in calls}) < len(calls):
+            return message
+        known = {name: tool for name, tool in offered.items() if isinstance(tool, BaseTool)}
+        self._tools.survey(known, lambda name: self._tool(known[name], is_async))
+        names = {}
+        for written in unknown:
+            name = meant_tool(written, offered, (), self._tools)
+            if name in known and may_infer(partial(self._tool, known[name], is_async)):
+                names[written] = name
+        return _renamed(message, names) if names else message
 
     def _coerce_message(
         self, message: AIMessage, tools: Iterable[Any], is_async: bool, answers_unread: bool
@@ -114,7 +138,7 @@ class CoercionMiddleware(AgentMiddleware[Any, Any]):
             tool = self._tool(known[sent["name"]], is_async)
             if tool.mistake():  # The tool hook may know of more tools, and must then convert nothing.
                 return None
-            call = HostedCall(tool, sent["args"], problem=_stop_problem(message))
+            call = HostedCall(tool, sent["args"], problem=_stop_problem(message), written=_written(message, sent))
             call.report()
             checked.setdefault(str(sent["id"]), "")
             return call
@@ -154,11 +178,26 @@ class CoercionMiddleware(AgentMiddleware[Any, Any]):
         noted = checked.get(str(sent["id"])) if checked else None
         if checked is not None and noted is None:
             hosted = hosted.exact  # The model hook did not know this tool, so approvals saw the call as sent.
-        problem = _stop_problem(message) if message else None
+        problem = (_stop_problem(message) or self._name_problem(message, request)) if message else None
         call = HostedCall(hosted, sent["args"], problem=problem, reports=noted is None)
         if not call.is_refused and call.arguments is not call.sent:
             request = request.override(tool_call={**sent, "args": call.verdict.value})
         return call, request, None if sent["args"] else noted
+
+    def _name_problem(self, message: AIMessage, request: ToolCallRequest) -> Problem | None:
+        """Refuses an inferred name that may be meant for a hidden tool. The model hook sees only the offered ones."""
+        name, written = request.tool_call["name"], _written(message, request.tool_call)
+        if written is None or not (existing := _all_names(request)):
+            return None
+        is_meant = meant_tool(written, {name, *existing}, (), self._tools) == name
+        return None if is_meant else unknown_tool(written, [name])
+
+    def _with_our_feedback(self, request: ToolCallRequest, reply: _Reply) -> _Reply:
+        """In place of the tool node's refusal of a name. Other middleware may have answered the call instead."""
+        name, existing = request.tool_call["name"], _all_names(request)
+        if existing and isinstance(reply, ToolMessage) and reply.text.startswith(f"Error: {name} is not a valid tool"):
+            return _refusal(request, refuse_unknown(name, existing, self._tools))
+        return reply
 
     def _tool(self, tool: BaseTool, is_async: bool) -> Hosting:
         # `_run` and `_arun` are the methods that a subclass of `BaseTool` writes.
@@ -174,6 +213,49 @@ class CoercionMiddleware(AgentMiddleware[Any, Any]):
             types, builds=isinstance(model, type), drops_undeclared=not keeps_undeclared, annotations=_hints(tool)
         )
         return self._tools.hosted(tool.name, _schema(tool), coerced or functions[0], host)
+
+
+def _calls_the_model(handler: object) -> bool:
+    """False if other middleware comes first. That may change the tools, and would judge a call by its mangled name."""
+    name = read_private(handler, "__name__", "no tool's name is put right")
+    return name in ("_execute_model_sync", "_execute_model_async")
+
+
+def _name_of(tool: Any) -> str:
+    """Of a tool, or of a definition that is given to the provider as it is."""
+    if isinstance(tool, BaseTool):
+        return tool.name
+    return str(field(tool, "name") or field(field(tool, "function"), "name") or field(tool, "type"))
+
+
+def _all_names(request: ToolCallRequest) -> list[str]:
+    """Those of a tool node's tools. Early releases do not show them."""
+    return [tool.name for tool in getattr(request.runtime, "tools", ())]
+
+
+def _renamed(message: AIMessage, names: Mapping[str, str]) -> AIMessage:
+    """A message may hold a call in several forms, and each provider sends back the one that it prefers."""
+
+    def rename(part: Any) -> Any:
+        if isinstance(part, list):
+            return list(map(rename, part))
+        if not isinstance(part, dict):
+            return part
+        if isinstance(name := part.get("name"), str):
+            return {**part, "name": names[name]} if name in names else part
+        return part | {key: rename(part[key]) for key in ("tool_calls", "function", "function_call") if key in part}
+
+    forms = ("content", "additional_kwargs", "tool_calls", "invalid_tool_calls", "tool_call_chunks")
+    update = {form: rename(getattr(message, form)) for form in forms if hasattr(message, form)}
+    calls = (*message.tool_calls, *message.invalid_tool_calls)
+    written = {str(call["id"]): [name, names[name]] for call in calls if (name := call["name"]) in names}
+    return message.model_copy(update={**update, "response_metadata": {**message.response_metadata, _WRITTEN: written}})
+
+
+def _written(message: AIMessage, call: Any) -> str | None:
+    """The name that the model sent, if we have put it right and no reviewer has chosen another tool since."""
+    written, name = message.response_metadata.get(_WRITTEN, {}).get(str(call["id"]), (None, None))
+    return written if name == call["name"] else None
 
 
 def _hints(tool: BaseTool) -> dict[str, bool] | None:

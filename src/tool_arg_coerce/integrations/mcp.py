@@ -1,7 +1,8 @@
 """For servers of the official MCP SDK, high- and low-level: `install(server)`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from typing_extensions import Unpack
@@ -17,6 +18,7 @@ from .._tool.hosted import HostedCall, Hosting
 from .._tool.toolset import PerTool, ToolSet
 from ._frameworks import requires
 from ._mcp_calls import begin_call, hints_in
+from ._names import may_infer, meant_tool
 
 with requires("mcp"):
     from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
@@ -50,8 +52,7 @@ def install(server: MCPServer[Any] | Server[Any], /, *, tools: PerTool = None, *
         # The first would convert a value before the second, if stricter, could refuse it.
         raise ValueError("install has been called on this server already; give all the options in one call")
     coercion = _Coercion(server, ToolSet(options, tools))
-    built_in = next((i for i, each in enumerate(chain) if not type(each).__module__.startswith("mcp.")), len(chain))
-    chain.insert(built_in, coercion.coerce)
+    chain.insert(_count_built_in(chain), coercion.coerce)
     chain.append(coercion.refuse)
 
 
@@ -66,8 +67,10 @@ class _Coercion:
         self._server, self._tools = server, tools
 
     async def coerce(self, ctx: _Context, call_next: CallNext) -> HandlerResult:
-        tool = await self._tool(ctx)
-        call = begin_call(tool, _arguments(ctx), ctx.params) if tool else None
+        tool, written = await self._tool(ctx), None
+        if tool is None and (tool := await self._meant(ctx, call_next)):
+            written, ctx = _name(ctx), replace(ctx, params={**(ctx.params or {}), "name": tool.name})
+        call = begin_call(tool, _arguments(ctx), ctx.params, written=written) if tool else None
         if call and not call.is_refused and call.arguments is not call.sent:
             ctx = replace(ctx, params={**(ctx.params or {}), "arguments": call.verdict.value})
         token = CURRENT_CALL.set(call)  # for `refuse`, which opens the hand-off
@@ -88,12 +91,29 @@ class _Coercion:
         return await call.arun(lambda _: call_next(ctx), lambda feedback: _refusal(ctx, feedback))
 
     async def _tool(self, ctx: _Context) -> Hosting | None:
-        name = ctx.params.get("name") if ctx.method == "tools/call" and isinstance(ctx.params, Mapping) else None
-        if not isinstance(name, str):
+        if (name := _name(ctx)) is None:
             return None
         listed = await self._listed(ctx)
         self._tools.survey(listed, lambda name: self._hosted(name, listed[name]))
         return self._hosted(name, listed.get(name))
+
+    async def _meant(self, ctx: _Context, call_next: CallNext) -> Hosting | None:
+        """None if something may have let the call pass by its mangled name: a gateway, or earlier middleware."""
+        server, written = self._server, _name(ctx)
+        if written is None or ctx.request is not None or not isinstance(server, MCPServer):
+            return None
+        if server.middleware[_count_built_in(server.middleware)] != self.coerce:
+            return None
+        existing = [tool.name for tool in await MCPServer.list_tools(server)]  # whatever a subclass hides
+        try:  # The server's middleware may hide tools from this caller, or turn the caller away.
+            params = {key: each for key, each in (ctx.params or {}).items() if key == "_meta"}
+            page = ListToolsResult.model_validate(await call_next(replace(ctx, method="tools/list", params=params)))
+        except Exception:
+            return None
+        offered = {tool.name: tool for tool in page.tools}
+        name = meant_tool(written, offered, existing, self._tools)
+        listed = (await self._listed(ctx)).get(name or "")
+        return self._hosted(name, listed) if name and may_infer(partial(self._hosted, name, listed)) else None
 
     def _hosted(self, name: str, listed: Tool | None) -> Hosting | None:
         hints = hints_in(listed.annotations) if listed else None
@@ -124,6 +144,11 @@ class _Coercion:
             return {}
 
 
+def _count_built_in(chain: Sequence[object]) -> int:
+    """How many middlewares of the SDK's own begin the chain."""
+    return next((i for i, each in enumerate(chain) if not type(each).__module__.startswith("mcp.")), len(chain))
+
+
 def _without_guessed_types(schema: Any, function: Any) -> Any:
     """The SDK advertises an unannotated parameter as a string, but takes anything, so `5` must not become `"5"`."""
     properties, hints = schema.get("properties", {}), getattr(function, "__annotations__", ())
@@ -152,6 +177,12 @@ async def _list_pages(server: Server[Any], ctx: _Context) -> dict[str, Tool]:
             break
         cursors.append(page.next_cursor)
     return tools
+
+
+def _name(ctx: _Context) -> str | None:
+    """None unless this is a call."""
+    name = ctx.params.get("name") if ctx.method == "tools/call" and isinstance(ctx.params, Mapping) else None
+    return name if isinstance(name, str) else None
 
 
 def _arguments(ctx: _Context) -> Any:

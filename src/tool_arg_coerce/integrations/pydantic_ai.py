@@ -1,5 +1,6 @@
 """For Pydantic AI: `Agent(capabilities=[CoercionCapability()])`."""
 
+from functools import partial
 from typing import Any, NoReturn
 
 from typing_extensions import Unpack
@@ -17,9 +18,19 @@ from .._tool.hosted import HostedCall, Hosting
 from .._tool.toolset import PerTool, ToolSet
 from ._frameworks import requires
 from ._mcp_calls import hints_in
+from ._names import may_infer, meant_tool
 
 with requires("pydantic-ai-slim"):
-    from pydantic_ai import FunctionToolset, ModelResponse, ModelRetry, RunContext, ToolCallPart, ToolDefinition
+    from pydantic_ai import (
+        FunctionToolset,
+        ModelResponse,
+        ModelRetry,
+        RunContext,
+        ToolCallPart,
+        ToolDefinition,
+        ToolsetTool,
+        capabilities,
+    )
     from pydantic_ai.capabilities import (
         AbstractCapability,
         CapabilityOrdering,
@@ -28,8 +39,12 @@ with requires("pydantic-ai-slim"):
         WrapToolExecuteHandler,
         WrapToolValidateHandler,
     )
+    from pydantic_ai.models import ModelRequestContext
 
 __all__ = ["CoercionCapability"]
+
+# A key of a reply's `metadata`. It maps the id of each call whose name was put right to the name that the model sent.
+_WRITTEN = "tool_arg_coerce_names"
 
 
 class CoercionCapability(AbstractCapability[Any]):
@@ -52,6 +67,24 @@ class CoercionCapability(AbstractCapability[Any]):
     def get_ordering(self) -> CapabilityOrdering:
         return CapabilityOrdering(position="outermost")
 
+    async def after_model_request(
+        self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
+    ) -> ModelResponse:
+        known = _known(ctx)
+        unknown = [call for call in response.tool_calls if call.tool_name not in known]
+        if not unknown or not self._is_first_to_see_replies(ctx):
+            return response
+        self._tools.survey(known, lambda name: self._tool(ctx, known[name].tool_def))
+        offered, written = _offered(ctx, request_context), {}
+        for call in unknown:
+            name = meant_tool(call.tool_name, offered, known, self._tools)
+            definition = known[name].tool_def if name in known else None
+            if definition and may_infer(partial(self._tool, ctx, definition), _is_from_mcp(definition)):
+                written[call.tool_call_id], call.tool_name = call.tool_name, definition.name
+        if written:
+            response.metadata = {**(response.metadata or {}), _WRITTEN: written}
+        return response
+
     async def wrap_tool_validate(
         self,
         ctx: RunContext[Any],
@@ -61,10 +94,12 @@ class CoercionCapability(AbstractCapability[Any]):
         args: RawToolArgs,
         handler: WrapToolValidateHandler,
     ) -> ValidatedToolArgs:
-        known = (ctx.tool_manager.tools if ctx.tool_manager else None) or {}
+        known, reply = _known(ctx), _reply_with(ctx, call)
         self._tools.survey(known, lambda name: self._tool(ctx, known[name].tool_def))
         reports = not ctx.tool_call_approved  # An approved call is being validated for the second time.
-        checked = HostedCall(self._tool(ctx, tool_def), args, problem=_stop_problem(ctx, call), reports=reports)
+        problem = _stop_problem(reply) if reply else None
+        written = reply.metadata.get(_WRITTEN, {}).get(call.tool_call_id) if reply and reply.metadata else None
+        checked = HostedCall(self._tool(ctx, tool_def), args, problem=problem, written=written, reports=reports)
         checked.report()
         if checked.is_refused:
             _refuse(checked.feedback())
@@ -88,6 +123,13 @@ class CoercionCapability(AbstractCapability[Any]):
             checked.watch(args)  # Another capability may yet change them.
         return await checked.arun(handler, _refuse)
 
+    def _is_first_to_see_replies(self, ctx: RunContext[Any]) -> bool:
+        """The outermost capability gets a reply last, so another one may have judged a call by its mangled name."""
+        root = ctx.tool_manager.root_capability if ctx.tool_manager else None
+        return root is not None and all(
+            each is self or not _sees_replies(each) for each in getattr(root, "capabilities", [root])
+        )
+
     def _tool(self, ctx: RunContext[Any], definition: ToolDefinition) -> Hosting:
         function, host = _look_up(ctx, definition.name)
         # Older releases keep an MCP tool's annotations only in its metadata.
@@ -100,11 +142,39 @@ def _refuse(feedback: str) -> NoReturn:
     raise ModelRetry(feedback)
 
 
-def _stop_problem(ctx: RunContext[Any], call: ToolCallPart) -> Problem | None:
-    """Why a call may not run, if the reply that holds it was broken off."""
+def _known(ctx: RunContext[Any]) -> dict[str, ToolsetTool[Any]]:
+    return (ctx.tool_manager.tools if ctx.tool_manager else None) or {}
+
+
+def _offered(ctx: RunContext[Any], request: ModelRequestContext) -> set[str]:
+    """The tools of a request, without those that the model has yet to find by a search."""
+    is_available = getattr(ctx, "is_tool_available", lambda tool: not tool.defer_loading)
+    given = request.model_request_parameters
+    return {tool.name for tool in (*filter(is_available, given.function_tools), *given.output_tools)}
+
+
+def _is_from_mcp(definition: ToolDefinition) -> bool:
+    return (definition.metadata or {}).keys() >= {"meta", "annotations"}
+
+
+def _sees_replies(capability: object) -> bool:
+    if type(capability) is getattr(capabilities, "Instrumentation", None):  # It only takes notes.
+        return False
+    # A class like `Hooks` overrides every hook. Recent releases can tell which ones it uses.
+    return any(
+        getattr(type(capability), hook) is not getattr(AbstractCapability, hook)
+        and read_private(capability, f"_has_{hook}", "no tool's name is put right beside it") is not False
+        for hook in ("after_model_request", "wrap_model_request")
+    )
+
+
+def _reply_with(ctx: RunContext[Any], call: ToolCallPart) -> ModelResponse | None:
     reply = next((each for each in reversed(ctx.messages) if isinstance(each, ModelResponse)), None)
-    if reply is None or all(each.tool_call_id != call.tool_call_id for each in reply.tool_calls):
-        return None
+    return reply if reply and any(each.tool_call_id == call.tool_call_id for each in reply.tool_calls) else None
+
+
+def _stop_problem(reply: ModelResponse) -> Problem | None:
+    """Why a call may not run, if the reply that holds it was broken off."""
     # A reason that Pydantic AI has no word for is kept only in the provider's spelling.
     reason = reply.finish_reason or (reply.provider_details or {}).get("finish_reason")
     return stop_problem(reason or getattr(reply, "state", None))

@@ -3,8 +3,9 @@
 import copy
 import json
 from collections.abc import AsyncGenerator
-from typing import Any
-from weakref import WeakKeyDictionary, WeakSet
+from functools import partial
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from typing_extensions import Unpack
 
@@ -17,6 +18,7 @@ from .._tool.hosted import HostedCall, Hosting
 from .._tool.toolset import PerTool, ToolSet
 from ._frameworks import requires
 from ._mcp_calls import hints_in
+from ._names import may_infer, meant_tool, refuse_unknown
 
 with requires("strands-agents"):
     from strands.hooks import (
@@ -40,6 +42,13 @@ _BACKGROUND_KEY = "_background_execution"
 _TEXT_KEY = "_unreadable_arguments"
 
 
+class _Names(NamedTuple):
+    """Those of one request and its reply."""
+
+    offered: list[str]
+    written: dict[str, str]  # what the model sent, by the id of each call whose name was put right
+
+
 class CoercionHooks(HookProvider):
     """Coerces tool calls ahead of every other hook, so that interrupts and interventions see what will run.
 
@@ -57,19 +66,49 @@ class CoercionHooks(HookProvider):
         self._tools = ToolSet(options, tools)
         # The ids of each agent's calls that are reported but not yet over. An interrupt repeats the hooks.
         self._reported: WeakKeyDictionary[Any, set[str]] = WeakKeyDictionary()
-        self._watched: WeakSet[Any] = WeakSet()
+        # For each agent that has our middleware, the names of its latest request.
+        self._names: WeakKeyDictionary[Any, _Names] = WeakKeyDictionary()
 
     def register_hooks(self, registry: HookRegistry, **kwargs: Any) -> None:
         registry.add_callback(BeforeModelCallEvent, self._watch_model)
         registry.add_callback(BeforeToolsEvent, self._coerce_reply, order=HookOrder.SDK_FIRST)
         registry.add_callback(BeforeToolCallEvent, self._coerce_call, order=HookOrder.SDK_FIRST)
         registry.add_callback(BeforeToolCallEvent, self._hand_off, order=HookOrder.SDK_LAST)
-        registry.add_callback(AfterToolCallEvent, self._forget)
+        registry.add_callback(AfterToolCallEvent, self._finish_call)
 
     def _watch_model(self, event: BeforeModelCallEvent) -> None:
-        if event.agent not in self._watched:
-            self._watched.add(event.agent)
-            event.agent.add_middleware(InvokeModelStage, _keep_unreadable_text)
+        if event.agent not in self._names:
+            self._names[event.agent] = _Names([], {})
+            event.agent.add_middleware(InvokeModelStage, self._read_reply)
+
+    async def _read_reply(self, context: InvokeModelContext, call_model: Any) -> AsyncGenerator[Any, None]:
+        """Put names right before any hook sees them, and keep argument text that is not JSON.
+
+        Strands turns such text into `{}`, and the tool would then run on its defaults.
+        """
+        names = self._names[context.agent] = _Names([spec["name"] for spec in context.tool_specs], {})
+        texts: dict[str, Any] = {}
+        async for event in call_model(context):
+            if streamed := event.get("current_tool_use"):
+                texts[streamed.get("toolUseId")] = streamed.get("input")
+            if isinstance(event, ModelStopReason):
+                for use in (block["toolUse"] for block in event.message["content"] if "toolUse" in block):
+                    if use["input"] == {} and _is_unreadable(text := texts.get(use["toolUseId"])):
+                        use["input"] = {_TEXT_KEY: text}
+                    if use["name"] not in names.offered and (name := self._meant(context.agent, use["name"], names)):
+                        names.written[use["toolUseId"]], use["name"] = use["name"], name
+                texts.clear()
+            yield event
+
+    def _meant(self, agent: Any, written: str, names: _Names) -> str | None:
+        # Middleware that was added after ours runs nearer to the model, and has seen the mangled name.
+        stages = read_private(agent, "_middleware_registry._handlers", "no tool's name is put right")
+        if stages is ABSENT or read_private(stages[InvokeModelStage][-1], "handler") != self._read_reply:
+            return None
+        known = self._survey(agent)
+        name = meant_tool(written or "", names.offered, known, self._tools)
+        tool = known.get(name or "")
+        return name if tool and may_infer(partial(self._hosted, tool), hasattr(tool, "mcp_tool")) else None
 
     def _coerce_reply(self, event: BeforeToolsEvent) -> None:
         known = self._survey(event.agent)
@@ -93,8 +132,12 @@ class CoercionHooks(HookProvider):
         if hosted.function and all(read_private(tool, each, loss) is not ABSENT for each in needed):
             event.selected_tool = _StandIn(tool, hosted, read_private(tool, "_metadata"))
 
-    def _forget(self, event: AfterToolCallEvent[Any]) -> None:
+    def _finish_call(self, event: AfterToolCallEvent[Any]) -> None:
         self._reported.get(event.agent, set()).discard(event.tool_use["toolUseId"])
+        name, names = event.tool_use["name"], self._names.get(event.agent)
+        # Strands' own refusal names no tool. It is replaced only now, since a hook might have answered the call.
+        if names and event.selected_tool is None and event.result["content"] == [{"text": f"Unknown tool: {name}"}]:
+            event.result = {**event.result, "content": [{"text": refuse_unknown(name, names.offered, self._tools)}]}
 
     def _survey(self, agent: Any) -> dict[str, AgentTool]:
         known: dict[str, AgentTool] = agent.tool_registry.registry | agent.tool_registry.dynamic_tools
@@ -110,7 +153,9 @@ class CoercionHooks(HookProvider):
         problem = wording.inexact_json() if is_text and not hosted.is_checked else None
         reports = use["toolUseId"] not in reported
         reported.add(use["toolUseId"])
-        call = HostedCall(hosted, sent[_TEXT_KEY] if is_text else sent, problem=problem, reports=reports)
+        written = self._names[agent].written.pop(use["toolUseId"], None) if agent in self._names else None
+        arguments = sent[_TEXT_KEY] if is_text else sent
+        call = HostedCall(hosted, arguments, problem=problem, written=written, reports=reports)
         call.report()
         if not call.is_refused and call.arguments is not sent:
             use["input"] = call.verdict.value | kept
@@ -121,20 +166,6 @@ class CoercionHooks(HookProvider):
         is_typed, hints = function is not None, hints_in(tool.tool_spec.get("annotations"))
         host = Host((function,), builds=is_typed, drops_undeclared=is_typed, simplifies=True, annotations=hints)
         return self._tools.hosted(tool.tool_name, tool.tool_spec["inputSchema"].get("json"), function, host)
-
-
-async def _keep_unreadable_text(context: InvokeModelContext, call_model: Any) -> AsyncGenerator[Any, None]:
-    """Strands turns argument text that is not JSON into `{}`, and the tool would then run on its defaults."""
-    texts: dict[str, Any] = {}
-    async for event in call_model(context):
-        if streamed := event.get("current_tool_use"):
-            texts[streamed.get("toolUseId")] = streamed.get("input")
-        if isinstance(event, ModelStopReason):
-            for use in (block["toolUse"] for block in event.message["content"] if "toolUse" in block):
-                if use["input"] == {} and _is_unreadable(text := texts.get(use["toolUseId"])):
-                    use["input"] = {_TEXT_KEY: text}
-            texts.clear()
-        yield event
 
 
 def _is_unreadable(text: str | None) -> bool:
