@@ -7,7 +7,11 @@ from typing import Any, NoReturn, TypeVar
 from typing_extensions import Unpack
 
 from .._base.private import read_private
+from .._base.records import Problem
+from .._base.values import ABSENT
 from .._options import Options
+from .._providers import stop_problem, stop_reason
+from .._providers.anthropic import split_at_fallback
 from .._tool.descriptions import Host
 from .._tool.hosted import HostedCall, Hosting
 from .._tool.toolset import PerTool, ToolSet
@@ -22,9 +26,10 @@ with requires("anthropic"):
     )
     from anthropic.lib.tools import ToolError as AnthropicToolError
 
-__all__ = ["coerce_tools"]
+__all__ = ["coerce_tools", "refuse_cut_calls"]
 
 _Tool = TypeVar("_Tool")
+_Runner = TypeVar("_Runner")
 _OF_FUNCTIONS = (BetaFunctionTool, BetaAsyncFunctionTool)
 _RUNNABLE = (*_OF_FUNCTIONS, BetaBuiltinFunctionTool, BetaAsyncBuiltinFunctionTool)
 
@@ -50,6 +55,44 @@ def coerce_tools(originals: Iterable[_Tool], /, *, tools: PerTool = None, **opti
     return coercing
 
 
+def refuse_cut_calls(runner: _Runner, /) -> _Runner:
+    """Show the tools from `coerce_tools` which calls may have been cut, so that they refuse them. Returns `runner`.
+
+    The runner alone runs the calls of a model that declined, which stand before a reply's last `fallback` block.
+
+    Args:
+        runner: What `tool_runner` returns, streaming or not. It is changed.
+
+    Raises:
+        TypeError: It is no tool runner, or this release of the SDK does not show its reply.
+    """
+    given: Any = runner
+    last_reply = read_private(runner, "_get_last_message", "refuse_cut_calls cannot be used")
+    if last_reply is ABSENT:
+        raise TypeError("refuse_cut_calls takes what tool_runner returns, in a release of the SDK that it knows")
+    run_tools = given.generate_tool_call_response
+
+    def respond() -> Any:
+        _mark_cut_calls(last_reply())
+        return run_tools()
+
+    async def respond_async() -> Any:
+        _mark_cut_calls(await last_reply())
+        return await run_tools()
+
+    given.generate_tool_call_response = respond_async if inspect.iscoroutinefunction(run_tools) else respond
+    return runner
+
+
+def _mark_cut_calls(reply: Any) -> None:
+    declined, served = split_at_fallback(reply.content if reply else [])
+    for blocks, reason in ((declined, "refusal"), (served, stop_reason(reply))):
+        for block in blocks:
+            if block.type == "tool_use" and (problem := stop_problem(reason)):
+                block.input = _CutInput(block.input)
+                block.input.problem = problem
+
+
 def _has_schema(tool: object) -> bool:
     return isinstance(tool, _RUNNABLE) and "input_schema" in tool.to_dict()
 
@@ -63,12 +106,16 @@ def _coercing(tool: Any, toolset: ToolSet) -> Any:
         host = Host((function,), builds=function is not None)
         return toolset.hosted(tool.name, tool.to_dict()["input_schema"], function, host)
 
+    def check(input: object) -> HostedCall:
+        problem = input.problem if isinstance(input, _CutInput) else None
+        return HostedCall(hosted(), input, problem=problem, is_forwarded=is_coerced_already)
+
     def call(self: object, input: object) -> Any:
-        call = HostedCall(hosted(), input, is_forwarded=is_coerced_already)
+        call = check(input)
         return call.run(lambda _: tool.call(call.verdict.value), _refuse)
 
     async def call_async(self: object, input: object) -> Any:
-        call = HostedCall(hosted(), input, is_forwarded=is_coerced_already)
+        call = check(input)
         return await call.arun(lambda _: tool.call(call.verdict.value), _refuse)
 
     hosted()  # so that a mistake in the options shows now
@@ -82,6 +129,12 @@ def _coercing(tool: Any, toolset: ToolSet) -> Any:
 
 def _refuse(feedback: str) -> NoReturn:
     raise AnthropicToolError(feedback)
+
+
+class _CutInput(dict[str, Any]):
+    """The input of a call that may not run. A tool is given nothing else of its reply."""
+
+    problem: Problem
 
 
 class _Coercing:

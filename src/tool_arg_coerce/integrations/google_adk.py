@@ -10,6 +10,7 @@ from typing_extensions import Unpack
 from .._base import wording
 from .._base.errors import SchemaError
 from .._base.private import read_private
+from .._base.records import Problem
 from .._base.values import ABSENT
 from .._decorator.adk import reply_with
 from .._options import Options
@@ -30,6 +31,7 @@ with requires("google-adk"):
     from google.adk.tools.base_tool import BaseTool
     from google.adk.tools.function_tool import FunctionTool
     from google.adk.tools.tool_context import ToolContext
+    from google.genai.types import Part
 
 __all__ = ["CoercionPlugin"]
 
@@ -124,7 +126,7 @@ class CoercionPlugin(BasePlugin):
     ) -> HostedCall | None:
         """None for a tool that is unknown, or that declares nothing to the model."""
         hosted = self._hosted(tool) if tool else None
-        problem = stop_problem(reply.finish_reason) if reply else None
+        problem = _stop_problem(reply) if reply else None
         if hosted is ABSENT and tool and self._tools.is_strict(tool.name):
             hosted = self._tools.hosted(tool.name, {}, None, Host(builds=False))
             problem = wording.rejected((), "a call", wording.UNCHECKED)
@@ -142,6 +144,12 @@ class CoercionPlugin(BasePlugin):
         hints = hints_in(getattr(getattr(tool, "raw_mcp_tool", None), "annotations", None))
         host = Host((function,), builds=is_typed, drops_undeclared=is_typed, simplifies=True, annotations=hints)
         return self._tools.hosted(tool.name, schema, function, host)
+
+
+def _stop_problem(reply: LlmResponse) -> Problem | None:
+    """Why no call of a reply may run. All that ADK keeps of Claude's `fallback` block is an empty part."""
+    parts = reply.content.parts if reply.content and "claude" in (reply.model_version or "") else None
+    return stop_problem("refusal" if parts and Part() in parts else reply.finish_reason)
 
 
 def _offered(request: LlmRequest) -> list[str]:

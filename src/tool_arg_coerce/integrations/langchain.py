@@ -14,6 +14,7 @@ from .._base.records import Problem
 from .._base.wording.dispatch import unknown_tool
 from .._options import Options
 from .._providers import stop_problem, stop_reason
+from .._providers.anthropic import split_at_fallback
 from .._providers.wire import field
 from .._python.callables import unwrap
 from .._tool.descriptions import Host
@@ -138,7 +139,7 @@ class CoercionMiddleware(AgentMiddleware[Any, Any]):
             tool = self._tool(known[sent["name"]], is_async)
             if tool.mistake():  # The tool hook may know of more tools, and must then convert nothing.
                 return None
-            call = HostedCall(tool, sent["args"], problem=_stop_problem(message), written=_written(message, sent))
+            call = HostedCall(tool, sent["args"], problem=_stop_problem(message, sent), written=_written(message, sent))
             call.report()
             checked.setdefault(str(sent["id"]), "")
             return call
@@ -178,7 +179,7 @@ class CoercionMiddleware(AgentMiddleware[Any, Any]):
         noted = checked.get(str(sent["id"])) if checked else None
         if checked is not None and noted is None:
             hosted = hosted.exact  # The model hook did not know this tool, so approvals saw the call as sent.
-        problem = (_stop_problem(message) or self._name_problem(message, request)) if message else None
+        problem = (_stop_problem(message, sent) or self._name_problem(message, request)) if message else None
         call = HostedCall(hosted, sent["args"], problem=problem, reports=noted is None)
         if not call.is_refused and call.arguments is not call.sent:
             request = request.override(tool_call={**sent, "args": call.verdict.value})
@@ -291,9 +292,13 @@ def _schema_of_model(shown: Any, validating: Any) -> dict[str, Any]:
     return {**schema, "properties": {key: {} for key in keys.values()} | properties, "required": required}
 
 
-def _stop_problem(message: AIMessage) -> Problem | None:
-    """Why a call may not run, if its reply was broken off."""
-    return stop_problem(stop_reason(message.response_metadata))
+def _stop_problem(message: AIMessage, call: Any) -> Problem | None:
+    """Why a call may not run, if its reply was broken off, or its model declined and another took over."""
+    blocks = message.content if isinstance(message.content, list) else []
+    # LangChain's standard content keeps a block that it does not know, as a `fallback` is, under `value`.
+    declined, _ = split_at_fallback([field(block, "value") or block for block in blocks])
+    is_declined = any(field(block, "id") == call["id"] for block in declined)
+    return stop_problem("refusal" if is_declined else stop_reason(message))
 
 
 def _message_with(call_id: str | None, state: Any) -> AIMessage | None:

@@ -10,7 +10,7 @@ from .._base.private import read_private
 from .._base.records import Problem, Verdict
 from .._base.values import ABSENT
 from .._options import Options
-from .._providers import stop_problem
+from .._providers import stop_problem, stop_reason
 from .._python.annotations import has_fields
 from .._python.parameters import read_parameters
 from .._tool.descriptions import Host
@@ -175,9 +175,12 @@ def _reply_with(ctx: RunContext[Any], call: ToolCallPart) -> ModelResponse | Non
 
 def _stop_problem(reply: ModelResponse) -> Problem | None:
     """Why a call may not run, if the reply that holds it was broken off."""
-    # A reason that Pydantic AI has no word for is kept only in the provider's spelling.
-    reason = reply.finish_reason or (reply.provider_details or {}).get("finish_reason")
-    return stop_problem(reason or getattr(reply, "state", None))
+    # The provider's own reason may be one that Pydantic AI has no word for, or calls "stop", as with a stop string.
+    reasons = {
+        "finish_reason": reply.finish_reason or getattr(reply, "state", None),
+        "native_finish_reason": (reply.provider_details or {}).get("finish_reason"),
+    }
+    return stop_problem(stop_reason({**reasons, "tool_calls": reply.tool_calls}))
 
 
 def _look_up(ctx: RunContext[Any], name: str) -> tuple[Any, Host]:
