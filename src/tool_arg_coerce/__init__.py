@@ -41,6 +41,7 @@ __all__ = [
     "Turn",
     "ValueResult",
     "coerce_args",
+    "coerce_calls",
     "coerce_value",
     "coerced",
     "parse_reply",
@@ -52,7 +53,8 @@ __all__ = [
 _LAZY = {
     "Coerce": "._decorator.annotation",
     "coerced": "._decorator.coerced",
-    "CheckedCall": "._toolbox.dispatch",
+    "CheckedCall": "._calls.check",
+    "coerce_calls": "._calls.coerce_calls",
     "CoercionStats": "._monitoring.stats",
     "Drift": "._monitoring.drift",
     "JsonlLog": "._monitoring.log",
@@ -70,6 +72,8 @@ _LAZY = {
 }
 
 if _TYPE_CHECKING:
+    from ._calls.check import CheckedCall
+    from ._calls.coerce_calls import coerce_calls
     from ._decorator.annotation import Coerce
     from ._decorator.coerced import coerced
     from ._monitoring.drift import Drift
@@ -79,7 +83,6 @@ if _TYPE_CHECKING:
     from ._text.parsing import parse_reply, parse_tool_call, parse_tool_calls
     from ._text.reply import Reply, ReplyEvent
     from ._text.streaming import ReplyStream
-    from ._toolbox.dispatch import CheckedCall
     from ._toolbox.outcomes import Outcome, RunResult, Turn
     from ._toolbox.toolbox import Toolbox
 else:

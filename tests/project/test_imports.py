@@ -22,6 +22,7 @@ LAYERS = [
     {"_tool"},
     {"_api"},
     {"_decorator", "_text", "_monitoring"},
+    {"_calls"},
     {"_toolbox"},
     {"integrations", "_proxy"},
     {"_cli"},

@@ -11,7 +11,7 @@ from .._base.display import printable, show
 from .._base.errors import SchemaError
 from .._base.limits import MAX_TEXT_LENGTH, TEXT_LIMIT
 from .._base.records import CallEvent, Coercion, CoercionWarning, Problem
-from .._base.wording import dispatch as words
+from .._calls.check import Check
 from .._monitoring.log import coercion_entry, path_entry, problem_entry
 from .._monitoring.tally import Tally, reasons_of
 from .._options import Options
@@ -63,14 +63,13 @@ def _compile(targets: Mapping[str, Any], strict: Collection[str], options: Mappi
     return tools
 
 
-def _replay(call: ToolCall | ParseError, tools: ToolSet, keeps_arguments: bool) -> Replayed:
-    if isinstance(call, ParseError):
-        return Replayed(None, None, None, (), [words.unreadable_reply(call.code)], (), call)
-    tool = tools.find(call.name)
+def _replay(call: ToolCall, tools: ToolSet, keeps_arguments: bool) -> Replayed:
+    check = Check(call, tools)
+    check.check()
+    tool, verdict = check.tool, check.verdict
     if tool is None or call.problem:
-        problem = call.problem or words.unknown_tool(call.name, tools.names)
-        return Replayed(tool.name if tool else call.name or None, call.id, None, (), [problem])
-    verdict = tool.check(call.arguments)
+        parse_error = call.source if isinstance(call.source, ParseError) and not call.name else None
+        return Replayed(check.name, call.id, None, verdict.records, verdict.problems, (), parse_error)
     refused = {(problem.path, problem.code) for problem in verdict.problems}
     warnings = [each for each in tool.warnings(verdict.value) if (each.path, each.code) not in refused]
     arguments = without_secrets(verdict.value, tool) if keeps_arguments and not refused else None
@@ -94,8 +93,7 @@ def run(flags: argparse.Namespace, options: Options) -> int:
             except Unrecognized as error:
                 console.skip(source, line, str(error))
                 continue
-            checked = (call for call in calls if isinstance(call, ParseError) or call.name not in built_in)
-            replayed = [_replay(call, tools, prints_json) for call in checked]
+            replayed = [_replay(call, tools, prints_json) for call in calls if call.name not in built_in]
             without_calls += not replayed
             for call in replayed:
                 event = CallEvent(call.tool, tuple(call.coercions), tuple(call.problems), {})

@@ -9,10 +9,12 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from .._base.display import show
+from .._tool.names import ToolNames
 from .._tool.tool import Tool
 from .messages import Envelope, Message, list_request
 from .policy import Policy
 
+_NOT_LISTED = "the server does not list it"
 _MAX_INTERRUPTIONS = 3
 _MAX_MILLISECONDS_TO_LIVE = 24 * 3600 * 1000
 
@@ -68,6 +70,7 @@ class Catalog:
         self.moment = itertools.count().__next__
         self._policy, self._send, self._timeout, self._clock = policy, send, timeout, clock
         self._entries: dict[str, _Entry] = {}
+        self._ever_listed: set[str] = set()
         # Random, so that neither a client nor another proxy in the chain uses the same.
         self._id_prefix = f"tool-arg-coerce-{os.urandom(8).hex()}-"
         self._listing: _Listing | None = None
@@ -83,10 +86,9 @@ class Catalog:
         entry = self._entries.get(name)
         # A `--strict` name that nearly fits may be that of a tool which is new, or on another page. So ask first.
         if entry and entry.is_fresh(moment, envelope, self._clock()) and not self._policy.mistake_for(name):
-            entry.tool = entry.tool or self._policy.compile(name, entry.schema, entry.annotations)
-            return entry.tool
+            return self._compiled(name)
         if self._outcome and self._outcome[0].serves(moment, envelope):
-            return self._outcome[1]
+            return (self._outcome[1] == _NOT_LISTED and self._meant_by(name)) or self._outcome[1]
         if self._listing is None:
             self._listing = _Listing(_Asked(self.moment(), envelope), self._clock() + self._timeout)
             self._request_page(self._listing, None)
@@ -133,6 +135,19 @@ class Catalog:
             self._end(self._listing, self._timeout_reason())
             self._is_stalled = True
 
+    def _compiled(self, name: str) -> Tool | str:
+        entry = self._entries[name]
+        entry.tool = entry.tool or self._policy.compile(name, entry.schema, entry.annotations)
+        return entry.tool
+
+    def _meant_by(self, written: str) -> Tool | None:
+        """The tool of a mangled name. Only a whole and fresh list shows that no other tool fits."""
+        name = ToolNames(self._entries, self._ever_listed).meant(written)
+        if name is None or name == written or self._policy.is_strict(written) or self._policy.mistake_for(name):
+            return None
+        tool = self._compiled(name)
+        return tool if isinstance(tool, Tool) and tool.infers_name else None
+
     def _request_page(self, listing: _Listing, cursor: str | None) -> None:
         listing.request_id = f"{self._id_prefix}{self.moment()}"
         self._send(list_request(listing.request_id, listing.asked.envelope, cursor))
@@ -153,7 +168,7 @@ class Catalog:
             self._request_page(listing, cursor)
         else:
             self._complete(listing.asked)
-            self._end(listing, "the server does not list it")
+            self._end(listing, _NOT_LISTED)
 
     def _learn(self, page: dict[str, Any], asked: _Asked) -> None:
         self._is_stalled = False
@@ -172,6 +187,7 @@ class Catalog:
             elif known and known.asked.moment >= asked.moment:
                 continue
             self._entries[name] = entry
+            self._ever_listed.add(name)
             self._policy.note_listed(name)
 
     def _complete(self, whole: _Asked | None) -> None:

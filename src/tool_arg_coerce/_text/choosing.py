@@ -153,12 +153,25 @@ class Passage:
     is_marked: bool = False
     is_fenced: bool = False
     may_be_code: bool = False  # it has `f(...)` outside any list
+    is_leak: bool = False  # see `landmarks.LEAK`
+    is_amid_prose: bool = False  # on one line with it, as only a leak can be
 
 
 def choose(passages: list[Passage], trailing_prose: str, tools: KnownTools) -> list[Passage]:
     """The marked calls. If there are none, the unmarked ones that the prose leaves in no doubt."""
     if marked := [each for each in passages if each.is_marked]:
         return marked
+    chosen = _choose_unmarked(passages, trailing_prose, tools)
+    if any(each.is_amid_prose for each in chosen):
+        return _refused(chosen, replies.UNCLEAR_INTENT)
+    if chosen or not any(each.is_leak for each in passages):
+        return chosen
+    # The prose around a leak often says that the call has been made, so the reply must not pass for an answer.
+    leaks = [each for group in _groups(passages) if not _is_mention(group, tools) for each in group if each.is_leak]
+    return leaks and _refused(leaks, replies.UNCLEAR_INTENT)
+
+
+def _choose_unmarked(passages: list[Passage], trailing_prose: str, tools: KnownTools) -> list[Passage]:
     if not trailing_prose and not any(each.lead_in or each.comment for each in passages):
         return [] if any(_is_code_sample(each, tools) for each in passages) else passages
     groups = _groups(passages)
@@ -217,7 +230,7 @@ def _is_prose(passage: Passage, tools: KnownTools) -> bool:
     """Beside prose, a call to an unknown name is more prose; in a list with known ones it is a mistake."""
     if not tools.are_given:
         return passage.may_be_code and any(call.positional and not call.sole_object for call in passage.calls)
-    unknown = [not tools.find(call.name) for call in passage.calls]
+    unknown = [not tools.named(call.name) for call in passage.calls]
     return any(unknown) and (passage.may_be_code or all(unknown))
 
 
@@ -225,7 +238,7 @@ def _is_code_sample(passage: Passage, tools: KnownTools) -> bool:
     """A fence with the likes of `print("hi")`."""
     if not (passage.is_fenced and passage.may_be_code):
         return False
-    return any(call.positional and not call.sole_object and not tools.find(call.name) for call in passage.calls)
+    return any(call.positional and not call.sole_object and not tools.named(call.name) for call in passage.calls)
 
 
 def _last_words(lead_in: str) -> tuple[str, str]:

@@ -12,6 +12,7 @@ from .budget import OverBudget
 from .choosing import Passage, choose
 from .cursor import NAME, Cursor
 from .findings import State
+from .frames import DSML
 from .reply import Display, ReplyEvent
 from .scanning import Scanner
 from .tools import KnownTools
@@ -39,7 +40,10 @@ def _start_of(word: str) -> str:
 
 
 # What the end of the text may be the start of. Where such a start begins is the *horizon*, and nothing past it is read.
-_TAG = r"<(?:/?[\w|｜][\w|｜▁:.=-]{0,60}(?: [\w|-]{0,30}){0,2}(?:=[^<>\n]{0,200})?|/|!-?)?"
+_TAG = (
+    r"<(?:/?[\w|｜][\w|｜▁:.=-]{0,60}(?: [\w|-]{0,30}){0,2}(?:=[^<>\n]{0,200})?|/|!-?"
+    rf"|/?{DSML}[^<>\n]{{0,250}}|/? ?(?:[|｜]{{1,2}} ?\w{{0,4}} ?)?)"
+)
 # A token that opens a longer marker or header, such as `<|start|>assistant`, unless a sentence only speaks of it.
 _HEADER = (
     r"<(?:\|(?:open|close|start|begin|im_start|start_header_id|start_of_role|message_model|channel|turn|action_start)"
@@ -50,12 +54,14 @@ _TOKEN = rf"{_HEADER}(?:{_TAG})?|{_TAG}|\[(?:/?[A-Z][A-Z_ ]{{0,30}}|/|e~?)?|◁/
 _UNFINISHED_IN_BLOCK = re.compile(
     rf"(?=[<\[◁`~])(?:(?:{landmarks.STOP_TOKEN}\s{{0,20}}){{0,4}}(?:{_TOKEN})?|(?<![`~])(?:`+|~+)[ \t\r]*)\Z"
 )
-# In prose, also the markers that are no tags, and the backticks that may open a fence.
+# In prose, also the markers that are no tags, the backticks that may open a fence, and leaks.
 _UNFINISHED_IN_PROSE = re.compile(
-    rf"(?=[<\[\]◁`>af])(?:{_TOKEN}|{_start_of('<<function>')}|{_start_of(']<]minimax[>[')}|\]<\]minimax\[>\[{_TAG}"
+    rf"(?=[<\[\]◁`>{{acdf])(?:{_TOKEN}|{_start_of('<<function>')}|{_start_of(']<]minimax[>[')}|\]<\]minimax\[>\[{_TAG}"
     rf"|(?<={landmarks.SENTENCE_END})\[[\w.-]{{0,200}}"
     r"|>>?|>>>[\w.-]{0,200}\n?|``?|`{3,}[\w+-]{0,30}[ \t\r]*"
     rf"|\b(?:{_start_of('functools')}|functools\[\s*)"
+    rf"|\b(?:{_start_of('call:')}|{_start_of('declaration:default_api:')}|{_start_of('default_api:')})"
+    r"""|(?:\bcall|(?:declaration:)?default_api):[\w.:-]{0,300}|\{\s*(?:["'][^{}]*)?"""
     rf"|(?<![ \w])(?:{_start_of('assistantcommentary to=')}|{_start_of('assistantanalysis to=')})"
     r"|assistant(?:commentary|analysis) to=[\w.]{0,10})\Z"
 )
@@ -71,6 +77,8 @@ _START_OF_LINE = re.compile(
     rf"|(?:<s>\s*)?(?:{landmarks.LABEL.pattern}|[\d*-]{{1,2}}\.? ?)?(?P<opening>[\[({{\"'“‘`~\s]*)(?![\[({{\"'“‘`~\s])"
     rf"(?:(?:call:)?(?P<name>{NAME})(?:\\|[\"'`]?[\s:,\d]*(?:`{{1,3}}\w*\s*)?| \(\w* ?))?"
 )
+# A model may leave its server's prefix off a name.
+_START_OF_TAIL = re.compile(r"\A|__+|[-.:/]+")
 _TAG_FOLLOWS = re.compile(r"\s*(?:[<>]|\[[A-Z])")
 
 
@@ -79,7 +87,8 @@ class Follower:
 
     def __init__(self, tools: KnownTools, state: State, display: Display) -> None:
         self._tools, self._display = tools, display
-        names = [name.replace(".", "_") for name in tools.set.names]
+        tails = (name[joint.end() :] for name in tools.set.names for joint in _START_OF_TAIL.finditer(name))
+        names = {tail.replace(".", "_") for tail in tails}
         # A line may be a call while its first word is the start of one of these. Dots count as underscores.
         self._spellings = [f"{space}{name}_call" for name in names for space in ("", "functions_", "default_api_")]
         # The reply from `_offset` on: some settled text for context, and from `_settled` on the held text.
@@ -191,7 +200,7 @@ class Follower:
             is_whole = not marked.error and "react" not in marked.formats
             if is_whole and (text[end - 1] == ">" or _TAG_FOLLOWS.match(text, end)):
                 return True
-        elif block and block.kind != "text":
+        elif block and not block.is_fence:
             return not self._is_blank(end)
         elif is_inline_code and not block:
             return end < self._horizon
@@ -204,7 +213,8 @@ class Follower:
             if not found.has_trailing_prose():
                 return
             # A later question would turn these calls into text, which must be shown first. So all the rest waits.
-            if choose(found.passages[:1], "…", self._tools):
+            # It does so after a leak too, which is text only if all the prose before it makes it an example.
+            if found.has_leak or choose(found.passages[:1], "…", self._tools):
                 self._waits_for_close = True
                 return
         self._settled, self._state, self._answer_start = self._cursor.position, found.checkpoint(), found.answer_start

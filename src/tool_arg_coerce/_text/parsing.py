@@ -15,10 +15,11 @@ from .choosing import Passage, choose
 from .cursor import Cursor
 from .errors import Code, ParseError
 from .findings import Findings, Piece, State
+from .given import GivenTools
 from .reply import Display, Reply, ReplyEvent
 from .scanning import FORMATS, Scanner
 from .syntax.python import read_loose_call
-from .tools import GivenTools, KnownTools
+from .tools import KnownTools
 
 
 def parse_reply(
@@ -105,7 +106,7 @@ def parse_tool_call(
     passages = [Passage(calls=[lone])] if lone else parser.read(text, cursor.budget).passages
     calls = parser.typed_calls(passages, cursor.budget)
     if not calls:
-        raise ParseError("no_call", tools=parser.tools.set.names)
+        raise ParseError("no_call", tools=parser.tools.shown_names)
     if len(calls) > 1:
         second = [call for passage in passages for call in passage.calls][1]
         raise ParseError("malformed", second.position, calls, reason=replies.SEVERAL_CALLS)
@@ -123,9 +124,7 @@ class Parser:
         options: Mapping[str, Any],
         in_reasoning: bool = False,
     ) -> None:
-        self.formats = FORMATS if formats is None else frozenset([formats] if isinstance(formats, str) else formats)
-        for name in self.formats - FORMATS:
-            raise ValueError(unknown_name("format", name, sorted(FORMATS)))
+        self.formats = known_formats(formats)
         self.tools = KnownTools(tools, options)
         self._coerce = coerce
         self._in_reasoning = in_reasoning
@@ -149,10 +148,10 @@ class Parser:
         try:
             for passage in passages:
                 for call in passage.calls:
-                    typed = self.tools.typed(call, passage.is_marked, self._coerce, budget)
+                    typed = self.tools.typed(call, passage.formats, passage.is_marked, self._coerce, budget)
                     if typed is None:
                         raise ParseError(
-                            "unknown_tool", call.position, calls, name=call.name, tools=self.tools.set.names
+                            "unknown_tool", call.position, calls, name=call.name, tools=self.tools.shown_names
                         )
                     calls.append(typed)
                 if passage.error:
@@ -185,6 +184,16 @@ class ReplyReading:
     def calls(self) -> list[dict[str, Any]]:
         return self._parser.typed_calls(self.passages, self._budget)
 
+    def has_evident_calls(self) -> bool:
+        """Whether the calls are marked, or else name a tool and are all that is said, and not in a sample of code."""
+        if any(each.is_marked for each in self.passages):
+            return True
+        names = (name for each in self.passages for name in (each.open_name, *(call.name for call in each.calls)))
+        is_sample = any(each.is_fenced and each.may_be_code and "gemma" not in each.formats for each in self.passages)
+        if is_sample or not any(map(self._parser.tools.name_for, names)):
+            return False
+        return all(event.kind != "text" for event in self.events(Display()))
+
     def events(self, display: Display) -> Iterator[ReplyEvent]:
         """The text and the reasoning, from where the display has got to."""
         text, pieces = self._text, list(self._found.pieces)
@@ -198,6 +207,13 @@ class ReplyReading:
         calls, events = self.calls(), list(self.events(Display()))
         text, reasoning = ("".join(each.text for each in events if each.kind == kind) for kind in ("text", "reasoning"))
         return Reply(text, reasoning, calls)
+
+
+def known_formats(formats: Collection[str] | None) -> frozenset[str]:
+    named = FORMATS if formats is None else frozenset([formats] if isinstance(formats, str) else formats)
+    for name in named - FORMATS:
+        raise ValueError(unknown_name("format", name, sorted(FORMATS)))
+    return named
 
 
 def check_type(text: object) -> None:

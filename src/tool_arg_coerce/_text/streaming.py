@@ -7,12 +7,12 @@ from typing_extensions import Unpack
 
 from .._base.wording import replies
 from .._options import Options
-from .._providers.replies import is_broken_off
+from .._providers.replies import ending_of, stop_problem
 from .errors import ParseError
 from .following import Follower
+from .given import GivenTools
 from .parsing import Parser, check_length, check_type
 from .reply import Display, Reply, ReplyEvent
-from .tools import GivenTools
 
 
 class ReplyStream:
@@ -82,7 +82,8 @@ class ReplyStream:
                 as one between two calls.
 
         Raises:
-            ParseError: As for `parse_tool_calls`; and `truncated` under a reason such as `length` or `content_filter`.
+            ParseError: As for `parse_tool_calls`; and `truncated` under a reason such as `length` or `content_filter`,
+                or for calls under a reason that is not known.
             ValueError: The stream is closed.
         """
         self._require_open()
@@ -90,8 +91,12 @@ class ReplyStream:
         check_length(self._length)
         reading = self._parser.read("".join(self._deltas))
         self.held_back = list(reading.events(self._display))
-        if not is_broken_off(finish_reason):
-            return reading.reply()
+        if ending_of(finish_reason) in ("finished", "unknown"):
+            reply = reading.reply()
+            # Under a reason that is not known, an answer is still an answer.
+            if not reply.calls or not stop_problem(finish_reason):
+                return reply
+            raise ParseError("truncated", self._length, reply.calls, reason=replies.BROKEN_OFF)
         try:
             calls = reading.calls()
         except ParseError as error:

@@ -13,7 +13,7 @@ from .._base.records import RawCoercion
 from .._base.spelling import names_tool_instead, near_misses, nearly_names_tool
 from .._base.values import ABSENT
 from .._engine.cache import MAX_ENTRIES, snapshot
-from .._options import OptionName, Options, check_names, check_options, option_names, strictness, unknown_name
+from .._options import OptionName, Options, check_options, option_names, strictness, unknown_name
 from .descriptions import Descriptions, Host
 from .hosted import Hosting
 from .names import ToolNames, name_record
@@ -136,11 +136,6 @@ class ToolSet:
         """Whether the options make anything strict in a tool of this name, or may have been meant to."""
         layers = self.layers_for(name)
         return bool(strictness(layers["shared"]) or strictness(layers["options"]) or self._near_misses(name, None))
-
-    def require_strict_names(self) -> None:
-        """A parameter or a field that the options for all tools name must be in one of them."""
-        known = (path for tool in self for path in tool.top.paths())
-        check_names(self.options, lambda path: any(tool.top.has(path) for tool in self), known)
 
     def require_names(self, names: Collection[str]) -> None:
         """A misspelt name in `per_tool` would leave its tool lax."""

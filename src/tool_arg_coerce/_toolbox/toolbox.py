@@ -8,6 +8,7 @@ from typing_extensions import Unpack
 
 from .._base.display import show
 from .._base.errors import SchemaError
+from .._calls.check import CheckedCall
 from .._options import Options, strictness, unknown_name
 from .._providers import portable_name
 from .._providers.constrained import Constrained
@@ -15,7 +16,7 @@ from .._providers.registry import ProviderName, provider_named
 from .._providers.replies import read_call
 from .._python.callables import mark_declared
 from .declared import Declaration, Declarations, discard
-from .dispatch import CheckedCall, Dispatch
+from .dispatch import Dispatch
 from .outcomes import Outcome, RunResult, Turn
 from .turns import Approver, Conversation, Responder
 
@@ -309,9 +310,9 @@ class Toolbox:
         """The call, checked now unless it has been already."""
         shape = None if provider is None else provider_named(provider).name
         if isinstance(call, CheckedCall):
-            dispatch = call._dispatch.fork()
-            if not dispatch.has_tool_in(self._tools):
+            if not isinstance(call._check, Dispatch) or not call._check.has_tool_in(self._tools):
                 raise ValueError(f"The call was checked for a tool {show(call.tool)} that this toolbox does not have")
+            dispatch = call._check.fork()
             dispatch.call = dispatch.call._replace(provider=shape or dispatch.call.provider)
         elif found := read_call(call):
             dispatch = Dispatch(found._replace(provider=shape) if shape else found, self._tools)

@@ -1,0 +1,75 @@
+"""`ModelReply`: the calls that a reply holds, and why it ended."""
+
+from collections.abc import Collection
+from typing import Any, Literal
+
+from .._base.wording import dispatch as words
+from .._providers.base import ToolCall
+from .._providers.replies import ended_with, ending_of, message_of, read_calls, stop_reason
+from .._providers.wire import Json, as_list, field, members, text_of
+from .._tool.toolset import ToolSet
+
+# Which calls to take from the text of a reply that has none in the provider's own fields. The evident ones have a
+# format's markup, or are all that the text holds. Any other is a sample, if the model was not told to write its calls.
+InText = Literal["all", "evident", "none"]
+
+
+class ModelReply:
+    """A response, a message, a list of blocks, one call or text.
+
+    Attributes:
+        calls: In order. Each has its `problem` if it may not run whatever its arguments.
+        unread: Stands for a call that could not be read, and that comes after the `calls`. None of them may then run.
+        text: What a person should see.
+    """
+
+    def __init__(self, response: Any, tools: ToolSet, in_text: InText, formats: Collection[str] | None = None) -> None:
+        message = message_of(response)
+        self.reason = stop_reason(response)
+        is_void = self.reason is None and message is None  # such as `{"choices": []}`
+        self.ending = "failed" if is_void else ending_of(self.reason)
+        self.calls = read_calls(response)
+        self.has_calls_in_text = False
+        self.unread: ToolCall | None = None
+        self.is_message = (
+            message is not response or isinstance(message, str | list | tuple) or is_said_by_model(message)
+        )
+        self.text = text_of(entries_of(message)) if self.is_message else ""
+        if not self.calls and self.text and in_text != "none":
+            self._read_text(tools, formats, takes_all=in_text == "all" or isinstance(message, str))
+        if not self.calls and not self.unread and self.ending == "dropped_call":
+            self.unread = ToolCall("text", "", None, problem=words.dropped_call())
+
+    def _read_text(self, tools: ToolSet, formats: Collection[str] | None, takes_all: bool) -> None:
+        from .._text.errors import ParseError
+        from .._text.parsing import Parser
+
+        try:
+            reading = Parser(tools, False, formats, {}).read(self.text)
+            if not takes_all and not reading.has_evident_calls():
+                return
+            parsed = reading.reply()
+            self.text, calls = parsed.text, parsed.calls
+        except ParseError as error:
+            self.text, calls = "", error.calls
+            problem = words.unreadable_reply(error.code)
+            if error._name:
+                problem = words.unknown_tool(error._name, error._tools)
+            self.unread = ToolCall("text", error._name or "", None, problem=problem, source=error)
+        self.has_calls_in_text = bool(calls)
+        self.calls = [ended_with(self.reason, ToolCall("text", call["name"], call["args"])) for call in calls]
+
+
+def entries_of(message: Any) -> list[Json]:
+    return [{"text": each} if isinstance(each, str) else dict(members(each)) for each in as_list(message)]
+
+
+def has_speaker(item: Any) -> bool:
+    """LangChain's messages have a type in place of a role."""
+    return field(item, "role") is not None or field(item, "type") in ("ai", "AIMessageChunk", "human", "system", "tool")
+
+
+def is_said_by_model(message: Any) -> bool:
+    if has_speaker(message):
+        return field(message, "role", "type") in ("assistant", "model", "ai", "AIMessageChunk")
+    return not members(message).keys().isdisjoint(("content", "parts", "tool_calls"))
