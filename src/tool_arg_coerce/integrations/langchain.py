@@ -249,7 +249,7 @@ def _renamed(message: AIMessage, names: Mapping[str, str]) -> AIMessage:
     forms = ("content", "additional_kwargs", "tool_calls", "invalid_tool_calls", "tool_call_chunks")
     update = {form: rename(getattr(message, form)) for form in forms if hasattr(message, form)}
     calls = (*message.tool_calls, *message.invalid_tool_calls)
-    written = {str(call["id"]): [name, names[name]] for call in calls if (name := call["name"]) in names}
+    written = {str(call["id"]): [name, names[name]] for call in calls if (name := call["name"] or "") in names}
     return message.model_copy(update={**update, "response_metadata": {**message.response_metadata, _WRITTEN: written}})
 
 
