@@ -161,6 +161,9 @@ def test_a_call_to_a_tool_that_is_gone_reaches_no_other():
     box = boxed(["read_file", "git-read_file"])
     box.remove("read_file")
     assert box.dispatch(call("openai", "read_file", {})).refused
+    box = boxed(["functions.tail", "tail"])
+    box.remove("functions.tail")
+    assert box.dispatch(call("openai", "functions.tail", {})).refused
     with pytest.raises(KeyError):
         boxed(["git-read_file"]).remove("read_file")
 

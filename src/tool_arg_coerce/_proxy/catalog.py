@@ -142,8 +142,8 @@ class Catalog:
 
     def _meant_by(self, written: str) -> Tool | None:
         """The tool of a mangled name. Only a whole and fresh list shows that no other tool fits."""
-        name = ToolNames(self._entries, self._ever_listed).meant(written)
-        if name is None or name == written or self._policy.is_strict(written) or self._policy.mistake_for(name):
+        name = None if written in self._ever_listed else ToolNames(self._entries, self._ever_listed).meant(written)
+        if name is None or self._policy.is_strict(written) or self._policy.mistake_for(name):
             return None
         tool = self._compiled(name)
         return tool if isinstance(tool, Tool) and tool.infers_name else None

@@ -48,7 +48,7 @@ class ToolNames:
 
         If that is not the `exact` one, ask `Tool.infers_name` before it runs, and add the `name_record`.
         """
-        if (name := self.exact(written)) or len(written) > _MAX_NAME:
+        if (name := self.exact(written)) or len(written) > _MAX_NAME or written in self._absent:
             return name
         bare = self._without_markup(written)
         if name := self.exact(bare):
