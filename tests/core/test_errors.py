@@ -262,7 +262,7 @@ def test_the_keys_of_a_secret_map_are_secret_too():
         Annotated[Secret[int], PlainSerializer(str)],
         Annotated[SecretStr, WithJsonSchema({"type": "string", "maxLength": 1})],
         Annotated[SecretStr, PlainValidator(int)],
-        Json[dict[str, SecretStr]],
+        Json[dict[str, list[SecretStr]]],
         TypedDict("Pin", {"pin": Secret[int]}),
     ],
 )

@@ -35,10 +35,11 @@ def test_a_case_that_was_once_misread_gives_its_answer(case):
 
 
 UNSAFE = read_jsonl(DATA / "unsafe_arguments.jsonl")
+NEEDLESS = read_jsonl(DATA / "needless_refusals.jsonl")
 
 
-@pytest.mark.parametrize("case", UNSAFE, ids=lambda case: case["id"])
-def test_a_case_that_was_once_unsafe_gives_one_of_its_answers(case):
+@pytest.mark.parametrize("case", UNSAFE + NEEDLESS, ids=lambda case: case["id"])
+def test_a_case_that_was_once_unsafe_or_needlessly_refused_gives_one_of_its_answers(case):
     options, box = case.get("options", {}), Toolbox()
     try:
         answer = {"args": coerce_args(case["args"], case["schema"], **options).args}

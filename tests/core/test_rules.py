@@ -123,7 +123,7 @@ REFUSED = [
     *[(WORDS, each) for each in ["Ghent, Belgium", "call back, then close", "https://a.example/1,2", "cn=a,dc=b"]],
     *[(WORDS, each) for each in ["12,500", "$1,000", "a,,b", "a,", "a\nb", "null", "", "  ", None, "a，b", "f(a, b"]],
     *[(WORDS, each) for each in ['["a"', "[a, b]", '{"a": 1}', '"a', '"a"', "('a')", "(a, b)", "`['a']`", "[1.5]"]],
-    *[(WORDS, each) for each in [{"0": "a", "2": "b"}, {}, {"item": None}, {"item": '["a"'}, {"a": "b"}]],
+    *[(WORDS, each) for each in [{"0": "a", "2": "b"}, {"item": None}, {"item": '["a"'}, {"a": "b"}]],
     *[(NUMBERS, each) for each in ["12,500", "1,000, 2,000", "1,x", "five", "1,,2", '"\\"\\\\\\"[1]\\\\\\"\\""']],
     *[(array(NUMBERS), each) for each in [[1, 2], "[1, 2]", 5, "1,2"]],
     *[(WORDS, each) for each in ["$1,200,$2,500", "data:image/png;base64,iVBOR", "www.a.example/@51.5,-0.1"]],

@@ -151,7 +151,7 @@ def test_an_object_alone_in_a_list_is_the_arguments(sent, rules):
 
 
 def test_a_row_that_was_meant_for_a_parameter_is_not_the_arguments():
-    assert problems(coerce_args, [{"id": 1}], obj(rows=array(obj(id="integer")))) == [("", "type")]
+    assert problems(coerce_args, [{"id": 1}], obj(rows=array(obj(id="integer")), n="integer")) == [("", "type")]
 
 
 @pytest.mark.parametrize(

@@ -159,7 +159,9 @@ def _add_coercion_flags(parser: argparse.ArgumentParser) -> None:
     """`check` and the proxy share these flags, so a proxy's options can be tried on recorded calls first."""
     add = parser.add_argument_group("coercion options").add_argument
     add("--strict", **_repeatable("TOOL", "convert nothing for this tool"))
-    add("--enable", **_repeatable("RULE", "switch a rule on, such as rename, or inferred for destructive tools too"))
+    add(
+        "--enable", **_repeatable("RULE", "switch a rule on, such as omit_blank, or inferred for destructive tools too")
+    )
     add("--disable", **_repeatable("RULE", "switch a rule off, such as comma_list, or inferred for all that infer"))
     extra = "what to do with undeclared keys (default: refuse those that would be lost)"
     add("--extra", choices=("allow", "drop", "forbid"), help=extra)

@@ -33,7 +33,7 @@ from .shapes.plan import Plan
 from .shapes.run import Fault, Run
 
 # The user asked for these by an option, so they come before any validator.
-_NEVER_HELD = frozenset({"rename", "defaults"})
+_NEVER_HELD = frozenset({"rename", "defaults", "omit_blank"})
 # Lax pydantic does the same by itself, so the validator need not be given another value than was sent.
 _LEFT_TO_PYDANTIC = frozenset(
     {"text_to_integer", "text_to_number", "text_to_boolean", "boolean_word", "whole_float", "integer_to_text"}

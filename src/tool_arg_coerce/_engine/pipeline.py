@@ -21,6 +21,7 @@ from .plain_json import read_plain_object
 from .problems import rule_failure, word_faults
 from .quick_pass import quick_pass_for
 from .settings import settings_of
+from .shapes.arguments import CallObject
 from .shapes.base import Assembler
 from .shapes.plan import Plan
 from .shapes.run import Fault, Faults, RuleFailed, Run
@@ -170,16 +171,23 @@ class Pipeline:
         except ReadError as error:
             run.problems = [wording.unreadable((), wording.ARGUMENTS, error.code, error.reason, error.position)]
             return
-        arguments = value if isinstance(value, dict) else self._only_object(value, run)
+        root, rule, key = self._root, "only_item", None
+        if isinstance(value, dict):
+            arguments: Any = value
+        elif isinstance(root, CallObject) and kind_of(value) == "array" and (key := root.key_for_list(value)):
+            rule = "add_wrapper"
+            arguments = {key: value} if root.child(key).allows(rule, run) else ABSENT
+        else:
+            arguments = self._only_object(value, run)
         if arguments is ABSENT:
-            run.problems = [wording.not_an_object(value, self._root.secret)]
-        elif is_repaired and not self._root.allows("text_to_container", run):
+            run.problems = [wording.not_an_object(value, root.secret, key)]
+        elif is_repaired and not root.allows("text_to_container", run):
             run.problems = [wording.inexact_json()]
         else:
             if is_repaired:
-                self._root.record(run, (), "text_to_container", sent, value)
+                root.record(run, (), "text_to_container", sent, value)
             if arguments is not value:
-                self._root.record(run, (), "only_item", value, arguments)
+                root.record(run, (), rule, value, arguments)
             run.value = arguments
 
     def _only_object(self, value: Any, run: Run) -> Any:

@@ -20,6 +20,7 @@ from .._rules.literal import ReadError
 from .._rules.scalars import DOTTED_THOUSANDS, is_null_word, is_overlong_number, is_placeholder, may_be_rounded
 from .._schema.constraints import Constraint
 from .._schema.nodes import Choice, Node
+from .shapes.arguments import CallObject
 from .shapes.arrays import Array
 from .shapes.base import Shape
 from .shapes.objects import Object
@@ -67,6 +68,8 @@ def key_problem(fault: Fault, thorough: bool) -> Problem:
         return Problem(
             fault.path, fault.code, expected, wording.describe_value(key, shape.spec.place.secret), wording.RENAME_HINT
         )
+    if key == "" and isinstance(shape, CallObject) and shape.has_blank_key(fault.value):
+        return wording.blank_key(fault.path)
     if thorough and (suspicion := shape.keys.suspicion(key, fault.value)):
         return refusal(fault.path, *suspicion, None)._replace(code="unknown_key")
     if shape.knows(key):

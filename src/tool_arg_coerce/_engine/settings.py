@@ -88,6 +88,7 @@ class Settings:
         by_name = dict(options["rules"])
         # A rule that is asked for, by name or as `inferred`, also converts the cases that it would leave as doubtful.
         self.asked_rules = frozenset(name for name in RULES if by_name.get(name, by_name.get("inferred")))
+        self.stringifies_any: bool = by_name.get("stringify", False)  # and not only for a string that holds JSON
         infers = by_name.pop("inferred", True)
         switches: dict[str | Rule, bool] = {
             **{name: row.default and (infers or row.rank == SPELLED) for name, row in RULES.items()},
@@ -142,7 +143,8 @@ _built_in_table = lru_cache(maxsize=256)(_table)
 
 def touches_valid_input(options: Mapping[str, Any]) -> bool:
     """Whether the options may change, or refuse, a value that its schema accepts."""
-    is_on = (options["rules"].get(name, options.get(name)) for name in ("rename", "defaults", "prefer_json"))
+    names = ("rename", "defaults", "prefer_json", "omit_blank")
+    is_on = (options["rules"].get(name, options.get(name)) for name in names)
     return options.get("extra", "allow") != "allow" or any(is_on)
 
 

@@ -108,6 +108,9 @@ class _Search:
         """
         useful = (each for each in shapes if not each.keys.are_guarded or entries.keys() <= each.declared.keys())
         shape = next(useful, None) or max(shapes, key=lambda each: len(each.declared))
+        if isinstance(shape, CallObject) and shape.has_blank_key(entries):
+            yield Suspicion(shape.path_to("", path), "unknown_key", shape, entries, is_certain=True)
+            entries = {key: item for key, item in entries.items() if key != ""}
         if isinstance(shape, CallObject) and shape.inside_envelope(entries, self._run) is not ABSENT:
             key = next(key for key in entries if key in ENVELOPE_KEYS)
             code = "echoed_schema" if "type" in entries or "required" in entries else "envelope"

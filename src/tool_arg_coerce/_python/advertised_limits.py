@@ -74,6 +74,7 @@ class _Limits:
             "choices": tuple(map(choice_of, advertised.choices)),
             "conditions": tuple(Condition(test, *map(in_place, rest)) for test, *rest in advertised.conditions),
             "negated": advertised.negated,
+            "holds_json": advertised.holds_json,
             **(self._of_object(advertised, own_nodes) if "object" in kinds else {}),
             **(self._of_array(advertised, own_nodes) if "array" in kinds else {}),
         }

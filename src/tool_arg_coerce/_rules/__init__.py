@@ -20,6 +20,14 @@ class Target(Protocol):
         """Whether every item may be free text, and no enum here or in another branch has a word."""
 
     @property
+    def takes_only_scalars(self) -> bool:
+        """Whether no item may be an object or an array, even as JSON text, and no other branch here is an object."""
+
+    @property
+    def holds_json(self) -> bool:
+        """Whether the schema says that this string holds JSON, and takes nothing else but null."""
+
+    @property
     def is_whole_reply(self) -> bool:
         """Whether the value is all that was sent, as for `coerce_value`, and so may come in a code fence."""
 
@@ -40,6 +48,9 @@ class Target(Protocol):
 
     def item_fits(self, index: int, text: str) -> bool:
         """Whether the text is, or converts to, a valid item at this position."""
+
+    def item_is_member(self, index: int, text: str) -> bool:
+        """Whether the text is, or converts to, a word that an enum lists for the item at this position."""
 
     def item_declares(self, key: str) -> bool:
         """Whether the first item is an object that declares this key."""

@@ -5,9 +5,17 @@ from typing import Any
 from .._base.lazy import lazy_pattern
 from .._base.values import ABSENT, json_key
 from .containers import FENCE, MAX_ENCODINGS
-from .literal import LiteralReader, ReadError, read_json
+from .literal import LaxReader, ReadError, read_json
 
-_SPARE_BRACES = lazy_pattern(r"[}\s]*")
+# What may trail whole arguments. A token that opens something may have lost what followed it, and </parameter> ends
+# one value and not the call, so neither is among these.
+_CLOSER = lazy_pattern(
+    r"(?i)`{3,}|\s+"
+    r"|(?!<[^<>]{0,40}?(?:begin|start|sep|message|channel|constrain|think))"
+    r"(?:<[|｜][\w▁:/]{1,40}[|｜]>|<\w{1,40}\|>)"  # a special token: <|call|>, <｜tool▁call▁end｜>, <tool_call|>
+    r"|<(?:\w{1,20}:)?(?:eo[mst]|end_\w{1,30})>|\[e~\[|\[(?:/|end_)tool_\w{1,20}\]"  # <eos>, [/TOOL_CALLS]
+    r"|</(?:s|[\w:|｜]{0,30}?(?:calls?|functions?|invoke|tools?|tool_use|arguments|args|parameters|input)(?::\w{1,20})?)>"
+)
 
 
 def repair_argument_text(text: str) -> Any:
@@ -24,24 +32,22 @@ def repair_argument_text(text: str) -> Any:
 
 
 def _read_leniently(text: str) -> Any:
-    reader = LiteralReader(text)
+    reader = LaxReader(text)
     reader.peek()
-    fence = FENCE.match(text, reader.position)
-    if fence:
+    if fence := FENCE.match(text, reader.position):
         reader.position = fence.end()
     value = reader.read_value()
     if isinstance(value, dict):
         value = _absorb_repeats(value, reader)
-        spare = _SPARE_BRACES.match(text, reader.position)
-        reader.position = spare.end() if spare else reader.position
-    if fence:
-        reader.take(fence[1])
-    if reader.peek():
-        reader.fail("text after the value")
+    while reader.peek():
+        if isinstance(value, dict) and reader.take("}"):  # After any other value, it shows that the start was lost.
+            continue
+        closer = _CLOSER.match(text, reader.position) or reader.fail("text after the value")
+        reader.position = closer.end()
     return value
 
 
-def _absorb_repeats(value: dict[str, Any], reader: LiteralReader) -> dict[str, Any]:
+def _absorb_repeats(value: dict[str, Any], reader: LaxReader) -> dict[str, Any]:
     """Some streams send the whole object twice, or send `{}` before it."""
     while reader.peek() == "{":
         start = reader.position

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable
+from itertools import pairwise
 from typing import Any
 
 from .._base.lazy import lazy_pattern
@@ -11,6 +12,7 @@ from .containers import spelled_container
 from .scalars import NUMBER_TEXT
 
 _PLAIN_WORDS = re.compile(r"[a-z][\w-]*(?:,[a-z][\w-]*)+")
+_UNQUOTED_LIST = lazy_pattern(r"""\s*\[([^\[\]"]+)\]\s*""")
 _GROUPED_NUMBER = lazy_pattern(r"[^\d,]*\d{1,3}(?:,\d{3})+(?:\.\d+)?[^\d,]*")
 _COMMA_INSIDE_VALUE = lazy_pattern(
     r"\d,0\d\d(?!\d)|[$€£¥₹]\d{1,3},\d{3}"  # amounts that run together: 1,000,2,000
@@ -50,6 +52,8 @@ def as_one_number(text: str) -> str:
 def comma_list(text: str, target: Target) -> Any:
     if target.takes_any_words and _PLAIN_WORDS.fullmatch(text):  # the usual case, which passes every test below
         return text.split(",")
+    if bracketed := _UNQUOTED_LIST.fullmatch(text):
+        return ABSENT if target.has_word(text) else _members(bracketed[1], target)
     if "," not in text:
         return ABSENT
     if text.lstrip()[0] in "[{(\"'":
@@ -68,6 +72,17 @@ def comma_list(text: str, target: Target) -> Any:
     if _may_be_one_name(free_text) and not target.is_asked_for("comma_list"):
         return ABSENT
     return pieces if not free_text or _are_items(free_text, is_spaced=bool(_SPACED_COMMA.search(text))) else ABSENT
+
+
+def _members(text: str, target: Target) -> Any:
+    """The inside of `[red, green]`. Only an enum can vouch for it: free text in brackets may be a pattern or a tag."""
+    pieces = split_commas(text)
+    if any(target.has_word(f"{one},{space}{other}") for one, other in pairwise(pieces) for space in ("", " ")):
+        return ABSENT
+    for index, piece in enumerate(pieces):
+        if not piece or target.item_is_free_text(index) or not target.item_is_member(index, piece):
+            return ABSENT
+    return ABSENT if len(pieces) > 1 and target.has_word(text) else pieces
 
 
 def _quoted_items(text: str) -> Any:

@@ -79,7 +79,9 @@ def wrap_in_list(value: Any, target: Target) -> Any:
 
 
 def object_to_list(entries: Mapping[str, Any], target: Target) -> Any:
-    if not entries or any(map(target.item_declares, entries)):
+    if not entries:
+        return [] if target.takes_only_scalars else ABSENT
+    if any(map(target.item_declares, entries)):
         return ABSENT
     if len(entries) == 1 and "item" in entries:
         item = entries["item"]

@@ -1,14 +1,15 @@
 """Rules about a layer too many or too few around an object's fields. Each returns the new value, or ABSENT."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from .._base.display import Path
 from .._base.limits import MAX_DEPTH
-from .._base.values import ABSENT
+from .._base.values import ABSENT, SCALAR_KINDS, kind_of
+from . import Target
 from .containers import spelled_container
 
-ENVELOPE_KEYS = frozenset({"arguments", "args", "parameters", "params", "input", "properties", "kwargs", "result"})
+ENVELOPE_KEYS = frozenset({"arguments", "args", "parameters", "params", "input", "properties", "kwargs", "result", ""})
 _SCHEMA_KEYWORDS = frozenset(
     {"type", "properties", "required", "additionalProperties", "title", "description", "$schema"}
 )
@@ -33,6 +34,43 @@ def unwrap_repeated(key: str, value: Any, declares: Declares) -> Any:
     if isinstance(value, Mapping) and len(value) == 1 and key in value and not declares(key):
         return _as_object(value[key])
     return ABSENT
+
+
+def unwrap_item(entries: Mapping[str, Any], target: Target) -> Any:
+    """The scalar inside `{"item": x}`, which is what becomes of a list's items if it was written as XML."""
+    is_wrapped = entries.keys() == {"item"} and not target.knows("item")
+    return entries["item"] if is_wrapped and kind_of(entries["item"]) in SCALAR_KINDS else ABSENT
+
+
+def unwrap_item_fields(entries: Mapping[str, Any], declares: Declares) -> Any:
+    """The same for an object. With no declared key in it, a filter would be left to match everything."""
+    inner = unwrap_repeated("item", entries, declares)
+    return inner if has_fields(inner, declares) else ABSENT
+
+
+def is_nothing(value: Any) -> bool:
+    """Whether the value of a blank key says nothing, so that the key can go."""
+    for _ in range(MAX_DEPTH):
+        if not (isinstance(value, Mapping) and value.keys() == {""}):
+            break
+        value = value[""]
+    if isinstance(value, str):
+        return value.strip() in ("", "{}", "[]", "null")
+    return value is None or (kind_of(value) in ("array", "object") and not value)
+
+
+def is_bare_list(items: Sequence[Any], key: str, item_declares: Declares) -> bool:
+    """Whether a list that was sent as the arguments can only be the value of the parameter `key`.
+
+    It could also hold the arguments of one or more calls, or that parameter's value by position.
+    """
+    for item in items:
+        inner = spelled_container(item) if isinstance(item, str) else item
+        if len(items) == 1 and (kind_of(inner) == "array" or is_nothing(item)):
+            return False
+        if isinstance(inner, Mapping) and (key in inner or unwrap_envelope(inner, item_declares, None) is not ABSENT):
+            return False
+    return True
 
 
 def holds_fields(key: str, value: Any, declares: Declares) -> bool:

@@ -11,6 +11,8 @@ from .._base.limits import DEPTH_LIMIT, MAX_DEPTH, MAX_NUMBER_LENGTH, MAX_TEXT_L
 from .._base.values import ABSENT, RoundedFloat, json_key
 
 _BLANK = re.compile(r"[ \t\r\n]*")
+# Layout that was written as escapes. One that runs into a word may be no layout, as in \title.
+_ESCAPED_BLANK = re.compile(r"(?:[ \t\r\n]|\\{1,2}[nrt](?:(?![^\W\d])|(?=true|false|null|True|False|None)))*")
 # No plus sign: it is likelier to be part of a telephone number, and would be lost.
 _NUMBER = re.compile(r"-?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?![\w.])")
 _WORD = re.compile(r"[-+\w.$]+")
@@ -165,6 +167,17 @@ class LiteralReader:
         return entries
 
 
+class LaxReader(LiteralReader):
+    """For text that holds a literal and no prose. It also takes an escaped line break or tab between two tokens."""
+
+    def peek(self) -> str:
+        char = super().peek()
+        if char == "\\":
+            self.position = _end_of(_ESCAPED_BLANK, self.text, self.position)
+            char = super().peek()
+        return char
+
+
 def put_once(entries: dict[str, Any], key: str, value: Any, position: int) -> None:
     """Add an entry, refusing a key that is already there with another value."""
     if key not in entries:
@@ -179,10 +192,12 @@ def read_literal(text: str) -> Any:
     is_python = "'" in text and '"' not in text and "\\" not in text
     value = read_json(text.replace("'", '"') if is_python else text)
     if value is ABSENT:
-        reader = LiteralReader(text)
+        reader = LaxReader(text)
         value = reader.read_value()
         if reader.peek():
             reader.fail("text after the value")
+        if value == [] and "\\" in text:  # [\r\n] is a pattern, and not an empty list.
+            raise ReadError("malformed", "expected a value", text.index("\\"))
     return value
 
 

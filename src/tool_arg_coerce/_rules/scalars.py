@@ -173,6 +173,9 @@ def only_item(items: Any, target: Target) -> Any:
 
 
 def stringify(value: Any, target: Target) -> Any:
+    sole = value[0] if target.holds_json and kind_of(value) == "array" and len(value) == 1 else None
+    if isinstance(sole, str) and sole.lstrip().startswith(("{", "[")):
+        return ABSENT  # The document may be the list, or its only item.
     try:
         return json.dumps(plain_copy(value), ensure_ascii=False, allow_nan=False)
     except (TypeError, ValueError, TooDeep):

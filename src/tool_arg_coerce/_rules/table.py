@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Union, get_args, get_origin
 
 from .._base.display import shorten, show
 from .._base.values import ABSENT, KIND_OF_TYPE, NUMBER_KINDS, SCALAR_KINDS, kind_of, plain_copy
-from . import Target, commas, containers, scalars
+from . import Target, commas, containers, envelopes, scalars
 
 # How sure a rule is, surest first. Where the branches of a union read a value differently, the surest reading wins.
 SPELLED, CUSTOM, INFERRED, WRAPPED = range(4)
@@ -53,11 +53,14 @@ RULES = {
             onward=True,
             tentative=True,
         ),
-        Row("unwrap_envelope", INFERRED),
+        # Objects apply this one too.
+        Row("unwrap_envelope", INFERRED, envelopes.unwrap_item, "object", _SCALARS, onward=True, tentative=True),
         Row("add_wrapper", INFERRED),
         Row("nest_keys", INFERRED),
         Row("tool_name", INFERRED),  # applied where a tool is looked up
-        Row("stringify", INFERRED, scalars.stringify, "number boolean array object", "string", default=False),
+        # Unless it is switched on by name, this one is only for a string that holds JSON.
+        Row("stringify", INFERRED, scalars.stringify, "number boolean array object", "string"),
+        Row("omit_blank", INFERRED, default=False),
         Row("prefer_json", SPELLED, default=False),
         Row("fuzzy_enums", INFERRED, scalars.fuzzy_enums, "string", "string", default=False),
         Row("rename", INFERRED, default=False),

@@ -5,6 +5,7 @@ from typing import Any
 
 from .._base.display import shorten, show
 from .._base.errors import SchemaError
+from .._base.lazy import lazy_pattern
 from .._base.limits import DEPTH_LIMIT, MAX_DEPTH, TooDeep
 from .._rules.formats import FORMATS
 from .constraints import CONSTRAINT_KEYWORDS, read_constraint, read_count
@@ -19,6 +20,8 @@ Scope = tuple[tuple[str, str], ...]
 Annotate = Callable[[Node, dict[str, Any]], None]
 
 _BARE_KEYWORDS = frozenset({"type", "title", "description"})
+_JSON_MEDIA_TYPE = lazy_pattern(r"(?i)(?:application|text)/(?:[\w.-]+\+)?json\s*(?:;|$)")
+_SECRET_MARK = lazy_pattern("'writeOnly': True|'format': 'password'")
 _SINGLE_SCHEMAS = {
     "additionalProperties": "additional",
     "unevaluatedProperties": "unevaluated_properties",
@@ -83,6 +86,9 @@ class _Builder:
             node.default = keywords["default"]
         if keywords.get("writeOnly") is True or keywords.get("format") == "password":
             node.secret = True
+        # The schema of a string's content is not read, and may refer to any secret in the tool's schema.
+        if "contentSchema" in keywords and _SECRET_MARK.search(repr(self._root.schema)):
+            node.secret = True
         if str(keywords.get("format")) in FORMATS:
             node.format = keywords["format"]
         if keywords.get("nullable") is True:
@@ -120,6 +126,9 @@ class _Builder:
         elif keyword == "patternProperties":
             pairs = _typed(value, dict).items()
             node.pattern_properties = tuple((compile_pattern(_typed(key, str)), child(s, key)) for key, s in pairs)
+        elif keyword == "contentMediaType":
+            if "contentEncoding" not in keywords and _JSON_MEDIA_TYPE.match(str(value)):
+                node.holds_json = True
         elif keyword == "required":
             node.required = _names(value)
         elif keyword == "prefixItems":

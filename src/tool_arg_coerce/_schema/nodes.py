@@ -56,6 +56,7 @@ class Node:
 
     default: Any = ABSENT
     format: str | None = None  # only those that `_rules.formats` can test
+    holds_json: bool = False  # a string whose `contentMediaType` is JSON
     secret: bool = False
     holds_secret: bool = False
     shared: bool = False  # reached by a reference, so perhaps many times for one value

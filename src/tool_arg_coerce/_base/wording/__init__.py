@@ -261,6 +261,11 @@ def misplaced_key(path: Path, holder: str, outline: str) -> Problem:
     return Problem(path, "unknown_key", f"the key {show(holder)}", f"the key {show(path[-1])}", hint)
 
 
+def blank_key(path: Path) -> Problem:
+    hint = "Leave it out; for no arguments, send {}."
+    return Problem(path, "unknown_key", "no key without a name", 'the key ""', hint)
+
+
 def conflicting_key(path: Path) -> Problem:
     hint = "It cannot be sent together with the other keys; choose between them."
     return Problem(path, "unknown_key", "keys that go together", f"the key {show(path[-1])}", hint)
@@ -276,8 +281,10 @@ def unreadable(path: Path, expected: str, code: str, reason: str, position: int)
     return Problem(path, code, expected, received, hint)
 
 
-def not_an_object(value: Any, secret: bool) -> Problem:
-    return Problem((), "type", ARGUMENTS, describe_value(value, secret), f"Send {_SPELLINGS['object']}.")
+def not_an_object(value: Any, secret: bool, key: str | None = None) -> Problem:
+    """`key` is the parameter whose value this is, if that is known."""
+    wanted = f"this array inside an object, as {outline_object([key], False)}" if key else _SPELLINGS["object"]
+    return Problem((), "type", ARGUMENTS, describe_value(value, secret), f"Send {wanted}.")
 
 
 def inexact_json() -> Problem:

@@ -95,6 +95,16 @@ class Array(Single):
     def item_fits(self, index: int, text: str) -> bool:
         return kind_of(self.item(index).lax_reading(text, (index,))) in SCALAR_KINDS
 
+    def item_is_member(self, index: int, text: str) -> bool:
+        return isinstance(self.item(index).lax_reading(text, (index,)), str)
+
+    @lazy
+    def takes_only_scalars(self) -> bool:
+        items = (branch for shape in self.item_shapes for branch in shape.branches)
+        if any(each.fits("object") or each.fits("array") or each.holds_json for each in items):
+            return False
+        return not any("object" in (node.kinds or ()) for node in self.surroundings)
+
     def item_declares(self, key: str) -> bool:
         return self.item(0).knows(key)
 

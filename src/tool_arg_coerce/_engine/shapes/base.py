@@ -178,6 +178,12 @@ class Shape:
         return frozenset(member.strip().lower() for member in members if isinstance(member, str))
 
     @property
+    def holds_json(self) -> bool:
+        """Whether this is a string of JSON. Beside a branch for objects, a faulty object would get in as text."""
+        is_marked = any(node.holds_json for node in self.nodes)
+        return is_marked and all({"string", "null"}.issuperset(node.kinds or ()) for node in self.surroundings)
+
+    @property
     def sole_branch(self) -> "Shape | None":
         """The only branch other than null, as `int` is in `int | None`. None if there are several."""
         branches = [branch for branch in self.branches if branch.kinds != ["null"]]
@@ -281,11 +287,12 @@ class Assembler:
         self.handed_to_python += 1
         depth = sum(len(each.kinds) == 1 and each.kinds[0] in ("array", "object") for each in self._open)
         may_pass, neighbours = not shape.plan.touches_valid_input, self.neighbours
+        is_call = shape.spec.place.position == "arguments"
 
         def is_clean(value: Any) -> Any:
             scan = Scan()
             try:
-                is_valid = may_pass and shape.accepts(value, scan, depth)
+                is_valid = may_pass and shape.accepts(value, scan, depth) and not (is_call and "" in value)
                 if is_valid and not (scan.untidy or scan.met_undeclared_key or may_be_damaged(value, neighbours)):
                     return value
             except (TooDeep, RecursionError):

@@ -186,7 +186,9 @@ class Keys:
             return None
         if key == "properties" and envelopes.is_echo(entries, shape.knows):
             return "echoed_schema", ""
-        if self.are_fixed and envelopes.holds_fields(key, entries.get(key), shape.knows):
+        is_item = shape.spec.place.position == "item"
+        wraps_item = is_item and envelopes.unwrap_item_fields(entries, shape.knows) is not ABSENT
+        if self.are_fixed and (wraps_item or envelopes.holds_fields(key, entries.get(key), shape.knows)):
             return "envelope", ""
         if self.are_fixed and (markup := markup_in_key(key)):
             return "markup", "(not shown)" if shape.spec.place.secret else show(markup)

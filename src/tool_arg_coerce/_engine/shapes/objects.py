@@ -11,7 +11,7 @@ from ..._base.display import EACH, Path, as_data
 from ..._base.lazy import lazy
 from ..._base.limits import MAX_DEPTH, TooDeep
 from ..._base.records import Coercion
-from ..._base.values import ABSENT, plain_copy
+from ..._base.values import ABSENT, are_same, plain_copy
 from ..._rules import envelopes
 from ..._rules.scalars import asks_for_default, is_null_word
 from ..._schema.nodes import Node, conjuncts, reachable
@@ -79,7 +79,7 @@ class Object(Single):
         count = len(run.records)
         coerced = coerce_fields(value, path, run, may_omit=True)
         if len(coerced) < len(value) and not self.is_top and self._is_emptied(coerced):
-            # A filter with nothing left in it matches everything, so its nulls are kept, to be refused.
+            # A filter with nothing left in it matches everything, so its blanks are kept, and its nulls refused.
             del run.records[count:]
             coerced = coerce_fields(value, path, run, may_omit=False)
         return self._with_defaults(coerced, path, run) if self._defaults else coerced
@@ -88,7 +88,9 @@ class Object(Single):
         """Take off a layer that was put around the fields, or put back those that were flattened into keys."""
         inner = ABSENT
         if self.declared and self.allows("unwrap_envelope", run):
-            if len(path) == 1 and self.plan.purpose != "value":
+            if self.spec.place.position == "item":
+                inner = envelopes.unwrap_item_fields(value, self.knows)
+            elif len(path) == 1 and self.plan.purpose != "value":
                 inner = envelopes.unwrap_repeated(str(path[0]), value, self.knows)
             if envelopes.is_echo(value, self.knows):
                 inner = envelopes.unwrap_echo(value, self.knows)
@@ -148,7 +150,10 @@ class Object(Single):
         return value if is_same and isinstance(value, dict) else coerced
 
     def _coerce_field(self, key: str, shape: Shape, value: Any, path: Path, run: Run, may_omit: bool) -> Any:
-        """The value as its shape coerces it, or ABSENT if the rule `omit_null` drops it."""
+        """The value as its shape coerces it, or ABSENT if the rule `omit_blank` or `omit_null` drops it."""
+        if type(value) is str and not value and may_omit and self._omits_blank(key, shape):
+            shape.record(run, path, "omit_blank", value, ABSENT)
+            return ABSENT
         coerced = shape.coerce(value, path, run)
         if coerced is not value or not may_omit:
             return coerced
@@ -165,6 +170,22 @@ class Object(Single):
             return value  # It may clear a field, and without it a filter would match more.
         shape.record(run, path, "omit_null", value, ABSENT)
         return ABSENT
+
+    def _omits_blank(self, key: str, shape: Shape) -> bool:
+        """Whether `""` for this key means that it was not given."""
+        if "omit_blank" not in shape.settings.rules or shape.strict or key not in self.declared:
+            return False
+        if "string" not in shape.kinds or shape.has_word("") or self._is_required(key):
+            return False
+        if key in self._defaults and are_same(self._defaults[key](), ""):  # It would be filled in again.
+            return False
+        return asks_for_default("", self._default_of(key), _is_collection(shape))
+
+    def _is_required(self, key: str) -> bool:
+        """A required field with aliases is not in `required`, since any one of its keys will do."""
+        choices = (each for node in self.nodes for each in node.choices if each.only_requires_keys)
+        groups = ({name for branch in each.branches for name in branch.required} for each in choices)
+        return key in self.required or any(group <= self.location.names_of(key) for group in groups)
 
     def _default_of(self, key: str) -> Callable[[], Any] | None:
         """What makes the value that the tool gets if the key is left out, if that is known."""
@@ -254,6 +275,9 @@ class Object(Single):
             )
             for key in keys
         }
+        for key in optional if self.plan.touches_valid_input else ():
+            if "omit_blank" in self.child(key).settings.rules and self.child(key).fits("string"):
+                fields[key]["schema"] = core_schema.no_info_before_validator_function(_not_blank, fields[key]["schema"])
         rest = self._shape_for(None)
         # An undeclared key makes a call unclean if an option acts on it, or a validator may move it into a field.
         watches_keys = settings.extra != "allow" or "rename" in settings.rules or self.spec.place.validated
@@ -262,6 +286,12 @@ class Object(Single):
             return core_schema.typed_dict_schema(fields, strict=True, extra_behavior="forbid")
         extras = assembler.schema_among(Neighbours(), rest)
         return core_schema.typed_dict_schema(fields, strict=True, extra_behavior="allow", extras_schema=extras)
+
+
+def _not_blank(value: Any) -> Any:
+    if type(value) is str and not value:
+        raise ValueError
+    return value
 
 
 def _is_collection(shape: Shape) -> bool:

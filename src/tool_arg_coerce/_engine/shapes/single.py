@@ -71,15 +71,27 @@ class Single(Shape):
         self._converts_own_kind = self._has_users_rule or (
             self.kind == "string" and bool(self.constraints or self.has_whole_value_keywords)
         )
-        self.kept_types = frozenset(() if self._converts_own_kind else _KEPT_TYPES.get(self.kind, ()))
+        may_change = self._converts_own_kind or (self.kind == "string" and "omit_blank" in settings.rules)
+        self.kept_types = frozenset(() if may_change else _KEPT_TYPES.get(self.kind, ()))
 
     @lazy
     def members_by_spelling(self) -> dict[str, str]:
         return index_by_spelling(self.members or ())
 
     def barred_rules(self) -> frozenset[str]:
+        barred = set()
+        stringifies = self.holds_json or self.settings.stringifies_any
+        if not stringifies:
+            barred.add("stringify")
+        # Where any JSON may be meant as text, a layer around a value is a part of it.
+        if stringifies or self.spec.place.position != "item":
+            barred.add("unwrap_envelope")
+        if self.holds_json:
+            barred.add("only_item")
         # Digits are no date, and whatever parses the text next would take them for a timestamp.
-        return frozenset({"integer_to_text", "stringify"} if any(node.is_temporal for node in self.nodes) else ())
+        if any(node.is_temporal for node in self.nodes):
+            barred |= {"integer_to_text", "stringify"}
+        return frozenset(barred)
 
     def coerce(self, value: Any, path: Path, run: Run, used: tuple[Row, ...] = ()) -> Any:
         """`used` are the rules that have led to this value. None is applied twice, so that the chain ends."""
