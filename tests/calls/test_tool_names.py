@@ -7,7 +7,7 @@ import pytest
 from tests.proxy.rig import Rig
 from tests.proxy.wire import LIST_CHANGED, page
 from tests.proxy.wire import call as mcp_request
-from tests.support import DATA, obj, read_jsonl
+from tests.support import DATA, corpus, obj, read_jsonl
 from tests.toolbox.shapes import CHAT_PROVIDERS, call, turn
 from tool_arg_coerce import Coercer, ParseError, Toolbox, coerce_calls, parse_tool_calls
 from tool_arg_coerce._cli.main import main
@@ -125,6 +125,19 @@ def test_a_name_reaches_the_one_tool_that_it_means_or_none(route, tools, name, m
         [event] = events
         records = [(each.rule, each.original, each.coerced) for each in event.coercions]
         assert (event.tool, records) == (meant, [] if name == meant else [("tool_name", name, meant)])
+
+
+@pytest.mark.parametrize("naming", ["{}-{}", "mcp__{}__{}", "{}.{}"])
+def test_real_tools_are_found_without_their_server_and_never_in_anothers_place(naming):
+    listed = read_jsonl(corpus("tool_schemas.jsonl"))
+    own_names = {naming.format(each["server"].rpartition("/")[2], each["name"]): each["name"] for each in listed}
+    tools = dict.fromkeys(own_names, SCHEMA)
+    reached = {name: through_coerce_calls(tools, own) for name, own in own_names.items()}
+    assert all(found in (name, None) for name, found in reached.items())
+    assert sum(map(bool, reached.values())) > 0.9 * len(listed)
+    for name, own in own_names.items():  # The model calls a tool that this request does not have.
+        others = {each: SCHEMA for each in own_names if each != name}
+        assert own_names.get(through_coerce_calls(others, own), own) == own
 
 
 def test_a_tool_that_is_strict_in_any_part_or_destructive_needs_its_exact_name():

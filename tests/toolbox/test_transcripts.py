@@ -1,12 +1,16 @@
 """What is read from a reply's blocks, and what goes back to the provider."""
 
+import json
+
 import pytest
 from pydantic import BaseModel
 
+from tests.support import array, obj
 from tests.toolbox.shapes import call, response, turn
 from tests.toolbox.test_compatible_servers import completion
 from tests.toolbox.test_fallback import text, thinking
 from tests.toolbox.test_sdks import Server, validate
+from tool_arg_coerce import Toolbox
 from tool_arg_coerce._providers import read_calls
 
 GOOD = ("multiply", {"a": 2, "b": 3})
@@ -89,3 +93,19 @@ def test_mistrals_client(box):
     run = box.run(model, "Go.", provider="openai")
     assert (run.answer, [outcome.value for outcome in run.outcomes]) == ("Six.", [None, 6])
     assert [each["role"] for each in server.requests[-1]["messages"]] == ["user", *["assistant", "tool"] * 2]
+
+
+@pytest.mark.parametrize(
+    ("sent", "shown"),
+    [
+        ('[{"old": "a"}, {"old": "b"}]', {"swaps": [{"old": "a"}, {"old": "b"}]}),
+        ('{"swaps": [{"old": "a"}]}<|call|>', {"swaps": [{"old": "a"}]}),
+        ('[{"swaps": [{"old": "a"}]}]', {"swaps": [{"old": "a"}]}),
+    ],
+)
+def test_mended_arguments_go_back_as_the_object_that_was_meant(sent, shown):
+    box = Toolbox()
+    box.add(lambda swaps: swaps.clear(), name="edit", schema=obj(["swaps"], swaps=array(obj(old="string"))))
+    done = box.respond(turn("openai", ("edit", sent)), provider="openai")
+    assert done.outcomes[0].ok
+    assert json.loads(done.messages[0]["tool_calls"][0]["function"]["arguments"]) == shown

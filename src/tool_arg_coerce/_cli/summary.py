@@ -19,6 +19,7 @@ _REMEDIES = {
         "unknown_key extra": "The tool does not declare it: declare it, or describe what to send instead.",
         "rename near_key": "Give it the name that the model sends, or spell the name out in the description.",
         "omit_null": "Say in its description that it is left out when unused, or allow null.",
+        "omit_blank": "Say in its description that it is left out when unused.",
         "escape": "Say in its description that each backslash is doubled, with an example.",
         "envelope echoed_schema flattened_key": "Show a whole example of the arguments in the tool's description.",
     }.items()

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._base.display import show
+from .._base.records import Verdict
 from .._base.values import utf8_json
 from .._base.wording.dispatch import UNREADABLE_KEY
 from .._rules.argument_text import repair_argument_text
@@ -45,11 +46,11 @@ class Transcribed:
             seen.add(str(call.id))
             self.calls.append(call._replace(provider=provider.name) if call.id else call)
 
-    def entries(self, names: Sequence[str], refused: Sequence[bool]) -> list[Json]:
-        """The entries to send back, given each call's name as it was resolved, and whether it was refused."""
-        for block, call, name, is_refused in zip(self._blocks, self.calls, names, refused, strict=False):
+    def entries(self, names: Sequence[str], verdicts: Sequence[Verdict]) -> list[Json]:
+        """The entries to send back, given each call's name as it was resolved, and what its check came to."""
+        for block, call, name, verdict in zip(self._blocks, self.calls, names, verdicts, strict=False):
             spelled = call._replace(name=self._provider.spell(name))
-            self._provider.rewrite_call(block, spelled, _as_object(call.arguments, is_refused))
+            self._provider.rewrite_call(block, spelled, _as_object(call.arguments, verdict))
         return self._provider.sendable(self._entries)
 
 
@@ -65,16 +66,19 @@ def _entries_of(provider: Provider, message: Any) -> list[Json]:
     return entries
 
 
-def _as_object(sent: Any, is_refused: bool) -> Any:
+def _as_object(sent: Any, verdict: Verdict) -> Any:
     """Arguments as the JSON object that a server expects, and as near as may be to what the model sent."""
     if sent is None or (isinstance(sent, str) and not sent.strip()):
         return {}
     value = decoded(sent)
-    if is_refused:
+    if verdict.problems or verdict.value is None:
         kept = value if isinstance(value, Mapping) else {UNREADABLE_KEY: sent}
         return kept if utf8_json(kept) else {UNREADABLE_KEY: show(sent, 500)}  # the SDKs write strict JSON
     if isinstance(value, str):
         value = repair_argument_text(sent)
+    for record in verdict.records:
+        if record.rule == "add_wrapper" and not isinstance(record.original, Mapping):
+            return dict.fromkeys(record.coerced, value)  # a bare array, under the name of its parameter
     return next((item for item in as_list(value) if isinstance(item, Mapping)), {})
 
 

@@ -135,7 +135,7 @@ class Responder:
     def _close(self, reply: "_Reply", outcomes: list[Outcome]) -> Turn:
         """Write the turn's messages, remember its calls, and say whether the conversation ends with it."""
         names = [dispatch.called for dispatch in reply.dispatches]
-        messages = reply.transcribed.entries(names, [outcome.refused for outcome in outcomes])
+        messages = reply.transcribed.entries(names, [dispatch.verdict for dispatch in reply.dispatches])
         messages += self.provider.result_messages([outcome.message for outcome in outcomes])
         pairs = list(zip(reply.dispatches, outcomes, strict=True))
         turned_down = {self._keys[dispatch] for dispatch, outcome in pairs if outcome.refused or outcome.denied}
