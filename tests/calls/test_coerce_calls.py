@@ -86,12 +86,14 @@ def test_no_mistake_of_the_models_is_raised(name, args, code):
 def test_a_call_that_the_provider_dropped_is_refused():
     [checked] = coerce_calls({"candidates": [{"finishReason": "MALFORMED_FUNCTION_CALL"}]}, TOOLS)
     assert (checked.tool, checked.id, codes(checked)) == (None, None, ["malformed"])
+    assert codes(*coerce_calls(said(None, "tool_calls"), TOOLS)) == ["malformed"]
 
 
 @pytest.mark.parametrize(
     "content",
     [
         *(None, "", "It has 20 lines.", '{"name": "Ann", "arguments": {"for": 1}}', "max(a=1)"),
+        "The last call:main{ is where it fails",
         'You can call it like this:\ntail(path="a")',
         '```python\ntail(path="a")\n```',
         f"The markup looks like this:\n```\n{MARKED}\n```\nA server reads it.",
@@ -139,6 +141,17 @@ def test_bare_text_is_read_as_the_parser_reads_it():
     assert coerce_calls(text, TOOLS, formats=["hermes"]) == []
 
 
+def test_a_call_in_the_text_of_a_model_that_declined_does_not_count():
+    marked, fallback, declining = (
+        {"type": "text", "text": MARKED},
+        {"type": "fallback"},
+        {"type": "text", "text": "No."},
+    )
+    for blocks, expected in (([marked, fallback, declining], []), ([declining, fallback, marked], [MENDED])):
+        for given in (blocks, {"role": "assistant", "content": blocks}):
+            assert [each.args for each in coerce_calls(given, TOOLS)] == expected
+
+
 def test_text_beside_native_calls_is_not_searched():
     assert [each.tool for each in coerce_calls({**turn("openai", ("wipe", {})), "content": MARKED}, TOOLS)] == ["wipe"]
 
@@ -157,6 +170,12 @@ def test_no_call_in_a_text_runs_if_one_cannot_be_read():
         *(None, 5, b"{}", {}, {"path": "a"}, iter([]), object(), [None]),
         {"role": "user", "content": MARKED},
         {"role": "tool", "content": MARKED},
+        {"type": "tool_result", "tool_use_id": "1", "content": MARKED},
+        [{"type": "tool_result", "tool_use_id": "1", "content": MARKED}],
+        {"content": [{"type": "text", "text": MARKED}], "isError": False},
+        [call("openai-responses", "wipe", {}), {"type": "function_call_output", "call_id": "c1", "output": "done"}],
+        [turn("openai", ("wipe", {})), {"role": "assistant", "content": "Done."}],
+        {"type": "ai", "data": {"content": "", "tool_calls": [{"name": "wipe", "args": {}}]}},
         [{"role": "user", "content": "Hi"}, turn("openai", ("wipe", {}))],
         {"choices": [{"delta": {"tool_calls": [call("openai", "wipe", "")]}}]},
         [{"type": "content_block_start", "content_block": call("anthropic", "wipe", {})}],
@@ -176,6 +195,7 @@ def test_what_is_no_reply_is_the_programs_mistake(given):
         (None, {}, TypeError, "needs the tools"),
         ([obj(a="string")], {}, SchemaError, "must have a name"),
         ([{"tail": obj(a="string")}], {}, SchemaError, "must have a name"),
+        ({"tools": TOOLS}, {}, TypeError, "tools must"),
         ([TAIL, TAIL], {}, ValueError, "Two tools"),
         ({"tail": obj(a={"$ref": "#/nowhere"})}, {}, SchemaError, "nowhere"),
         (TOOLS, {"strikt": True}, TypeError, "strict"),
@@ -191,9 +211,10 @@ def test_wrong_tools_or_options_are_raised(tools, options, error, message):
         one("tail", MENDED, tools, **options)
 
 
-def test_an_option_for_another_tool_is_no_slip():
+def test_an_option_for_another_tool_is_no_slip(caplog):
     tools = [TAIL, {"name": "seek", "parameters": obj(line="integer")}]
-    assert one("tail", QUOTED, tools, defaults={"line": 1, "elsewhere": 2}).args == MENDED
+    assert one("tail", QUOTED, tools, defaults={"line": 1, "elsewhere": 2}, strict={"path"}).args == MENDED
+    assert not caplog.records
 
 
 def test_a_providers_own_tools_may_be_in_the_list():
@@ -206,6 +227,13 @@ def test_a_providers_own_tools_may_be_in_the_list():
     assert one("bash", {"command": "ls"}, others).args == {"command": "ls"}
     [inside] = coerce_calls({**call("openai-responses", "tail", {}), "namespace": "logs"}, [*others, TAIL])
     assert (inside.tool, inside.refused) == ("logs.tail", False)
+
+
+@pytest.mark.parametrize("custom", [{"type": "custom", "name": "sql"}, {"type": "custom", "custom": {"name": "sql"}}])
+def test_a_call_with_free_text_is_left_to_the_program(custom):
+    message = turn("openai", ("tail", QUOTED))
+    message["tool_calls"].append({"id": "c1", "type": "custom", "custom": {"name": "sql", "input": "SELECT 1"}})
+    assert [each.args for each in coerce_calls(message, [TAIL, custom])] == [MENDED]
 
 
 def test_strict_for_all_tools_for_a_parameter_and_for_one_tool():

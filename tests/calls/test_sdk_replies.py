@@ -83,19 +83,28 @@ def test_ollama():
     whole = ollama.ChatResponse(**response("ollama", turn("ollama", ("tail", QUOTED)), "stop"))
     assert read(whole) == read(whole.message) == mended(None)
     assert read(ollama.ChatResponse(message={"role": "assistant", "content": "Hi"}, done=True)) == []
+    assert read(ollama.GenerateResponse(response=MARKED, done=True, done_reason="stop")) == mended(None)
 
 
 def test_mcp():
     types = pytest.importorskip("mcp.types")
     tools = [types.Tool(name="tail", inputSchema=SCHEMA)]
     assert read(types.CallToolRequestParams(name="tail", arguments=QUOTED), tools) == mended(None)
+    with pytest.raises(TypeError):
+        read(types.CallToolResult(content=[types.TextContent(type="text", text=MARKED)]), tools)
 
 
 def test_langchain():
     messages = pytest.importorskip("langchain_core.messages")
     calls = [{"name": "tail", "args": QUOTED, "id": "c0"}]
     assert read(messages.AIMessage("", tool_calls=calls)) == mended("c0")
-    assert read(messages.AIMessageChunk("", tool_calls=calls)) == mended("c0")
+    chunk = messages.AIMessageChunk("", tool_call_chunks=[{"name": "tail", "args": '{"lines": 20', "id": "c0"}])
+    assert read(chunk) == [("c0", "tail", "truncated")]
+    last = messages.AIMessageChunk("", response_metadata={"finish_reason": "tool_calls"})
+    assert read(messages.AIMessageChunk("", tool_calls=calls) + last) == mended("c0")
+    generation = pytest.importorskip("langchain_core.outputs").ChatGeneration
+    whole = messages.AIMessage("", tool_calls=calls)
+    assert read(generation(message=whole, generation_info={"finish_reason": "length"})) == [("c0", "tail", "truncated")]
     cut = messages.AIMessage("", tool_calls=calls, response_metadata={"finish_reason": "length"})
     assert read(cut) == [("c0", "tail", "truncated")]
     broken = [{"name": "tail", "args": "{lines: '20',}", "id": "c1"}, {"name": "tail", "args": '{"li', "id": "c2"}]

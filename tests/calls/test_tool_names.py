@@ -51,7 +51,16 @@ MORE = [
     (["web-fetch_page", "archive-file"], "file", None),
     (HOSTED, "execute", None),
     *(([tool], "push_branch", None) for tool in ("force-push_branch", "un-push_branch", "mirror_push_branch")),
+    *(([tool], "api_key", None) for tool in ("revoke-api_key", "rotate-api_key", "rotate.api_key", "rotate:api_key")),
+    (["purge-user_data", "purge-old_logs"], "user_data", None),
+    (["schedule-send_email"], "send_email", None),
+    (["maps-place_details", "maps-geocode"], "place_details", "maps-place_details"),
+    (["mcp__aws-batch__get_job"], "get_job", "mcp__aws-batch__get_job"),
+    (["gh__comment_issue"], "comment_issue<|channel|>commentary", "gh__comment_issue"),
     # Another tool may as well be meant.
+    (["tail", "comment_delete"], "tail<|channel|>comment_delete", None),
+    (["functions.list", "db.delete"], "functions.delete", None),
+    (["azure.functions.list", "list"], "functions.list", None),
     *((["git-read_file", other], "read_file", None) for other in ("readFile", "fs_read_file", "fs.read-file")),
     *(
         (["get_tide"], name, None)
@@ -163,6 +172,31 @@ def test_a_formats_own_namespace_is_no_conversion(text):
     assert calls == [{"name": "wipe", "args": {"n": 1}}] and not events[0].coercions
 
 
+@pytest.mark.parametrize("text", ["delete(n=5)", "Answer: delete(5)", "```python\ndelete(n=5)\n```"])
+def test_what_may_be_code_reaches_no_tool_without_its_prefix(text):
+    assert coerce_calls({"role": "assistant", "content": text}, {"mcp__db__delete": SCHEMA}) == []
+    assert boxed(["mcp__db__delete"]).respond(text, provider="text").outcomes[0].refused
+
+
+def test_a_name_in_a_namespace_is_resolved_only_there():
+    def reached(name, tools):
+        [checked] = coerce_calls(
+            {**call("openai-responses", name, {}), "namespace": "crm"}, dict.fromkeys(tools, SCHEMA)
+        )
+        return None if checked.refused else checked.tool
+
+    assert reached("list<|channel|>commentary", ["crm.list", "list"]) == "crm.list"
+    assert reached("list", ["files__list"]) is None
+
+
+@pytest.mark.parametrize("tail", ['<|channel|>commentary{"pw": "hunter2"}', "(pw='hunter2')", "<arg_value>hunter2"])
+def test_arguments_that_were_left_in_a_name_reach_no_event(tail):
+    events = []
+    for sent in (call("openai", f"login{tail}", {}), turn("text", (f"login{tail}", {}))):
+        assert coerce_calls(sent, {"login": SCHEMA}, on_call=events.append)[0].refused
+    assert len(events) == 2 and "hunter2" not in repr(events)
+
+
 def test_a_name_is_recorded_even_if_the_parser_converts_no_value():
     events = []
     calls = parse_tool_calls(turn("text", (" wc", {"n": "1"})), {"wc": SCHEMA}, coerce=False, on_call=events.append)
@@ -259,3 +293,12 @@ def test_check_counts_a_name_as_a_conversion_of_its_tool(tmp_path, capsys):
     (tmp_path / "calls.jsonl").write_text("\n".join(map(json.dumps, records)))
     assert main(["check", "--tools", str(tmp_path / "tools.json"), str(tmp_path / "calls.jsonl")]) == 0
     assert capsys.readouterr().out.count('"fetch_page" -> "web-fetch_page" (tool_name)') == 2
+
+
+def test_check_takes_a_strict_name_beside_a_tool_that_is_named_alike(tmp_path, capsys, caplog):
+    (tmp_path / "tools.json").write_text(json.dumps({"wipe": SCHEMA, "wipe_all": SCHEMA}))
+    (tmp_path / "calls.jsonl").write_text(json.dumps(call("openai", "wipe_all", {"n": "1"})))
+    assert (
+        main(["check", "--strict", "wipe", "--tools", str(tmp_path / "tools.json"), str(tmp_path / "calls.jsonl")]) == 0
+    )
+    assert not caplog.records

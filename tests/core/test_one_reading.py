@@ -365,3 +365,18 @@ def test_a_secret_stays_out_of_the_records(target, sent):
     result = coerce_args(sent, target, on_call=events.append)
     assert result.coercions
     assert "hunter2" not in repr([result.coercions, [tuple(each) for each in events[0].coercions]])
+
+
+@pytest.mark.parametrize("number", ["0.12345678901234567890123", "1.000000000000000001", "12345678901234567890.5"])
+def test_a_number_that_has_lost_digits_does_not_become_json_text(number):
+    schema = obj(doc={"type": "string", "contentMediaType": "application/json"})
+    assert problems(coerce_args, f'{{"doc": {{"a": [{number}]}}}}', schema) == [("doc", "type")]
+    assert coerce_args('{"doc": {"a": [0.1, 1e300]}}', schema) == {"doc": '{"a": [0.1, 1e+300]}'}
+
+
+@pytest.mark.parametrize(
+    "item", [{"name": "t", "arguments": {"q": 1}}, {"type": "function", "function": {"name": "t"}}]
+)
+@pytest.mark.parametrize("items", [{}, obj(name="string")])
+def test_a_bare_array_of_whole_calls_is_refused(items, item):
+    assert problems(coerce_args, [item, item], obj(x=array(items))) == [("", "type")]

@@ -114,8 +114,11 @@ def test_after_a_stop_string_a_call_in_text_runs_if_it_is_whole(respond, ran, te
 
 END_MARKS = """</tool_call> </function> </function_calls> </invoke> </minimax:tool_call> </｜DSML｜function_calls>
 <tool_call|> <|tool_calls_section_end|> <｜tool▁calls▁end｜> [/TOOL_CALLS] <|call|> <|im_end|> <|eot_id|> <|eom_id|>
-</s> <|endoftext|> <end_of_turn> <｜end▁of▁sentence｜> <|observation|> <tool_response>"""
-OTHER_MARKS = '</parameter> </arg_value> </atem:parameter> <|"|> </think> </div> <|tool_call_argument_begin|> } ] ```'
+</s> <|endoftext|> <end_of_turn> <｜end▁of▁sentence｜> <|observation|> <tool_response>
+<end_function_call> <|END_ACTION|> <|action_end|> [e~[ <|user|> <|END_OF_TURN_TOKEN|>"""
+OTHER_MARKS = (
+    '</parameter> </arg_value> </atem:parameter> <|"|> </think> </div> <|arg_end|> <|tool_call_argument_begin|> } ] ```'
+)
 
 
 @pytest.mark.parametrize("mark", [*END_MARKS.split(), "\n</tool_call>\n", *OTHER_MARKS.split()])

@@ -28,6 +28,12 @@ def tool_suggestions(name: str, tools: Collection[str]) -> list[str]:
     return sorted(unnegated, key=lambda tool: abs(len(tool) - len(bare)))[:3] or suggestions(bare, tools, 3)
 
 
+def without_arguments(name: str) -> str:
+    """An unknown name as it may be logged. A server may have left the call's arguments in it, secret ones too."""
+    bare, *rest = re.split(r"""[{(\["'=]|<(?![|｜])|<\|message\|>""", name, maxsplit=1)
+    return f"{bare}…" if rest else name
+
+
 def ends_in(name: str, ending: str) -> bool:
     """By whole words, whatever their case and separators."""
     words = words_of(ending)

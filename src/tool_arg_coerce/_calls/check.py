@@ -6,6 +6,7 @@ from .._base.display import shorten
 from .._base.errors import CoercionError
 from .._base.lazy import lazy
 from .._base.records import Coercion, Verdict
+from .._base.spelling import without_arguments
 from .._base.wording import dispatch as words
 from .._events import Reporter
 from .._providers.base import ToolCall
@@ -30,14 +31,15 @@ class Check:
 
     def find_tool(self) -> None:
         call, tools = self.call, self.tools
-        name, self._name_records = tools.resolve(call.name) if not call.meant else (None, [])
-        name = name or next(filter(None, map(tools.name_for, call.meant)), None)
+        # Outside its namespace, a name must be exact.
+        exact = next(filter(None, map(tools.name_for, call.meant)), None)
+        name, self._name_records = (exact, []) if exact else tools.resolve((*call.meant, call.name)[0])
         self.tool = tools.find(name) if name else None
-        if name:
-            tools.require_no_mistake_for(name)
-        self.name = name or shorten(call.name) or None
+        self.name = name or shorten(without_arguments(call.name)) or None
         # What the model is told that it called: the name that it was shown, and not one that it mangled.
-        self.called = PROVIDERS[call.provider].spell(name) if name and self._name_records else call.name
+        self.called = (
+            PROVIDERS[call.provider].spell(name) if name and self._name_records and not call.meant else call.name
+        )
 
     def check(self) -> None:
         """Coerce the arguments, build their real types and tell the hooks."""

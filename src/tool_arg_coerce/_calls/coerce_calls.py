@@ -9,8 +9,9 @@ from .._base.display import show
 from .._base.records import Verdict
 from .._base.wording import dispatch as words
 from .._options import Options
-from .._providers.replies import message_of, read_call
-from .._providers.wire import is_items, members
+from .._providers.base import ToolCall
+from .._providers.replies import announces_calls, message_of, read_call
+from .._providers.wire import field, is_items, members
 from .._text.given import GivenToolSet
 from .._text.parsing import known_formats
 from .check import Check, CheckedCall
@@ -51,9 +52,11 @@ def coerce_calls(
     _require_reply(response)
     given, formats = GivenToolSet(tools, options, is_last_check=True), known_formats(formats)
     reply = ModelReply(response, given, "evident" if formats else "none", formats)
-    calls = reply.calls
+    calls = [call for call in reply.calls if not given.takes_free_text(call.name)]
     if reply.unread:  # The model meant the others to run with it.
         calls = [*(call._replace(problem=words.beside_unread_call()) for call in calls), reply.unread]
+    elif not reply.calls and not reply.text.strip() and announces_calls(reply.reason):
+        calls = [ToolCall("text", "", None, problem=words.dropped_call())]
     checks = [_LastCheck(call, given) for call in calls]
     for each in checks:
         each.check()
@@ -79,7 +82,11 @@ def _require_reply(response: Any) -> None:
     if not is_items(entries_of(message)):
         raise TypeError("coerce_calls takes a whole reply, and not the chunks of a stream; put them together first")
     if message is response and isinstance(response, list | tuple):
-        is_reply = all(map(_is_part_of_reply, response))
+        # Only the Responses API has several messages in one reply, and those have a type.
+        turns = sum(has_speaker(item) and field(item, "type") != "message" for item in response)
+        is_reply = turns <= 1 and all(map(_is_part_of_reply, response))
+    elif _is_result(response) or field(response, "isError", "is_error") is not None:
+        is_reply = False
     elif has_speaker(response):
         is_reply = is_said_by_model(response)
     else:
@@ -90,4 +97,10 @@ def _require_reply(response: Any) -> None:
 
 def _is_part_of_reply(item: Any) -> bool:
     is_block = bool(members(item)) and _RESPONSE_KEYS.isdisjoint(members(item))
-    return is_block and (is_said_by_model(item) or not has_speaker(item))
+    return is_block and not _is_result(item) and (is_said_by_model(item) or not has_speaker(item))
+
+
+def _is_result(item: Any) -> bool:
+    """A tool's result may quote a call, and one in a list shows that the calls before it have run."""
+    is_typed = field(item, "type") in ("tool_result", "function_call_output", "custom_tool_call_output")
+    return is_typed or field(item, "toolResult", "functionResponse", "function_response") is not None

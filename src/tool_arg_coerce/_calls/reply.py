@@ -4,9 +4,10 @@ from collections.abc import Collection
 from typing import Any, Literal
 
 from .._base.wording import dispatch as words
+from .._providers.anthropic import split_at_fallback
 from .._providers.base import ToolCall
 from .._providers.replies import ended_with, ending_of, message_of, read_calls, stop_reason
-from .._providers.wire import Json, as_list, field, members, text_of
+from .._providers.wire import Json, as_list, blocks_of, field, members, text_of
 from .._tool.toolset import ToolSet
 
 # Which calls to take from the text of a reply that has none in the provider's own fields. The evident ones have a
@@ -36,16 +37,17 @@ class ModelReply:
         )
         self.text = text_of(entries_of(message)) if self.is_message else ""
         if not self.calls and self.text and in_text != "none":
-            self._read_text(tools, formats, takes_all=in_text == "all" or isinstance(message, str))
+            takes_all = in_text == "all" or isinstance(message, str)
+            self._read_text(_after_fallback(message, self.text), tools, formats, takes_all)
         if not self.calls and not self.unread and self.ending == "dropped_call":
             self.unread = ToolCall("text", "", None, problem=words.dropped_call())
 
-    def _read_text(self, tools: ToolSet, formats: Collection[str] | None, takes_all: bool) -> None:
+    def _read_text(self, text: str, tools: ToolSet, formats: Collection[str] | None, takes_all: bool) -> None:
         from .._text.errors import ParseError
         from .._text.parsing import Parser
 
         try:
-            reading = Parser(tools, False, formats, {}).read(self.text)
+            reading = Parser(tools, False, formats, {}).read(text)
             if not takes_all and not reading.has_evident_calls():
                 return
             parsed = reading.reply()
@@ -60,6 +62,12 @@ class ModelReply:
         self.calls = [ended_with(self.reason, ToolCall("text", call["name"], call["args"])) for call in calls]
 
 
+def _after_fallback(message: Any, text: str) -> str:
+    """The text without that of a model that declined, whose calls do not run."""
+    declined, served = split_at_fallback(blocks_of(message) or as_list(message))
+    return text_of(entries_of(served)) if declined else text
+
+
 def entries_of(message: Any) -> list[Json]:
     return [{"text": each} if isinstance(each, str) else dict(members(each)) for each in as_list(message)]
 
@@ -70,6 +78,7 @@ def has_speaker(item: Any) -> bool:
 
 
 def is_said_by_model(message: Any) -> bool:
-    if has_speaker(message):
-        return field(message, "role", "type") in ("assistant", "model", "ai", "AIMessageChunk")
-    return not members(message).keys().isdisjoint(("content", "parts", "tool_calls"))
+    if (role := field(message, "role")) is not None:
+        return role in ("assistant", "model")
+    is_message = not members(message).keys().isdisjoint(("content", "parts", "tool_calls"))
+    return is_message and field(message, "type") not in ("human", "system", "tool")

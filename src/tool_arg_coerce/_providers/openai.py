@@ -49,7 +49,9 @@ class OpenAI(Provider):
     def read_call(self, item: Any) -> ToolCall | None:
         if (function := wrapped_function(item)) is not None:
             return self.call_in(function, field(item, "id"), item)
-        is_langchains = field(item, "type") == "tool_call" and isinstance(field(item, "name"), str)
+        is_langchains = field(item, "type") in ("tool_call", "invalid_tool_call") and isinstance(
+            field(item, "name"), str
+        )
         return self.call_in(item, field(item, "id")) if is_langchains else None
 
     def reasons_in(self, response: Any, choice: Any) -> list[Any]:

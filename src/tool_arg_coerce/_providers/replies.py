@@ -74,6 +74,8 @@ def message_of(reply: Any) -> Any:
     inner = field(choice, "message", "output", "content")
     if inner is None and choice is not reply:
         inner = field(choice, "text")  # a completion has text in place of a message
+    if inner is None and field(choice, "done") is not None and isinstance(field(choice, "response"), str):
+        inner = field(choice, "response")  # and so has Ollama's
     if inner is not None:
         return field(inner, "message") or inner
     is_response = choice is not reply or _reasons_in(reply) or not _GEMINI_KEYS.isdisjoint(members(reply))
@@ -90,6 +92,8 @@ def stop_reason(reply: Any) -> Any:
     if read_call(choice):  # the status or the error beside a logged call is about its tool
         return field(choice, "finish_reason", "stop_reason")
     reasons = _reasons_in(reply)
+    if not reasons and field(choice, "tool_call_chunks"):  # LangChain completes the JSON of a stream that goes on.
+        return "no reason"
     # Of several, the worst wins. A gateway says "stop" for a reason that it does not know, so "stop" proves nothing.
     ranks = {"unknown": 1, "finished": 2}
     worst = min(reasons, key=lambda reason: ranks.get(ending_of(reason), 0), default=None)
@@ -160,7 +164,9 @@ def _reasons_in(reply: Any) -> list[Any]:
 
 def _places(choice: Any) -> list[Any]:
     """The parts of a response that may say why it ended."""
-    return [place for place in (choice, field(choice, "response_metadata"), field(choice, "message")) if place]
+    message = field(choice, "message")
+    metadata = (field(each, key) for each in (choice, message) for key in ("response_metadata", "generation_info"))
+    return [place for place in (choice, message, *metadata) if place]
 
 
 def _ends_in_call(message: Any) -> bool:

@@ -4,15 +4,14 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from .._rules.argument_text import END_TOKEN
 from .wire import field
 
 # The tags and special tokens that end a whole call or a turn, such as `</tool_call>` and `<|im_end|>`. One that ends
 # only a value, such as `</parameter>`, may leave later arguments unsent.
 _END_MARK = re.compile(
-    r"[<\[]\W*(?:\w+[:|｜])?"
-    r"(?:tool[_▁](?:calls?|use|response)(?:_section)?(?:[_▁]end)?|function(?:_calls?)?|invoke|call|return|observation"
-    r"|s|eos|eo[mt](?:_id)?|im_end|im_start|turn|end(?:[_▁]?of[_▁]?(?:text|turn|sentence))?)"
-    r"\W*[>\]]",
+    rf"{END_TOKEN}|</s>|<\|im_start\|>|</?tool_response>"
+    r"|</(?:\W?\w+[:|｜])?(?:tool_(?:calls?|use)|function(?:_calls?)?|invoke)>",
     re.IGNORECASE,
 )
 _UNNAMED = re.compile(r"stop.?(?:sequence|string)", re.IGNORECASE)  # a reason that does not say which string it was

@@ -7,13 +7,16 @@ from .._base.values import ABSENT, json_key
 from .containers import FENCE, MAX_ENCODINGS
 from .literal import LaxReader, ReadError, read_json
 
-# What may trail whole arguments. A token that opens something may have lost what followed it, and </parameter> ends
-# one value and not the call, so neither is among these.
+# The special tokens that end a call or a turn, such as <|call|>, <｜tool▁call▁end｜>, <tool_call|>, <eos> and
+# [/TOOL_CALLS]. One that opens something, or that ends a single value, may have lost what followed it.
+END_TOKEN = (
+    r"(?![<\[][^<>]{0,40}?(?:begin|start|sep|message|channel|constrain|think|arg|param|value|key))"
+    r"(?:<[|｜][\w▁:/]{1,40}[|｜]>|<\w{1,40}\|>|<(?:\w{1,20}:)?(?:eo[mst]|end_\w{1,30})>"
+    r"|\[e~\[|\[(?:/|end_)tool_\w{1,20}\])"
+)
+# What may trail whole arguments.
 _CLOSER = lazy_pattern(
-    r"(?i)`{3,}|\s+"
-    r"|(?!<[^<>]{0,40}?(?:begin|start|sep|message|channel|constrain|think))"
-    r"(?:<[|｜][\w▁:/]{1,40}[|｜]>|<\w{1,40}\|>)"  # a special token: <|call|>, <｜tool▁call▁end｜>, <tool_call|>
-    r"|<(?:\w{1,20}:)?(?:eo[mst]|end_\w{1,30})>|\[e~\[|\[(?:/|end_)tool_\w{1,20}\]"  # <eos>, [/TOOL_CALLS]
+    rf"(?i)`{{3,}}|\s+|{END_TOKEN}"
     r"|</(?:s|[\w:|｜]{0,30}?(?:calls?|functions?|invoke|tools?|tool_use|arguments|args|parameters|input)(?::\w{1,20})?)>"
 )
 

@@ -68,9 +68,14 @@ def is_bare_list(items: Sequence[Any], key: str, item_declares: Declares) -> boo
         inner = spelled_container(item) if isinstance(item, str) else item
         if len(items) == 1 and (kind_of(inner) == "array" or is_nothing(item)):
             return False
-        if isinstance(inner, Mapping) and (key in inner or unwrap_envelope(inner, item_declares, None) is not ABSENT):
+        if isinstance(inner, Mapping) and (key in inner or _may_be_call(inner, item_declares)):
             return False
     return True
+
+
+def _may_be_call(item: Mapping[str, Any], declares: Declares) -> bool:
+    holders = (key for key in item if key in ENVELOPE_KEYS or key == "function")
+    return any(not declares(key) for key in holders) or unwrap_envelope(item, declares, None) is not ABSENT
 
 
 def holds_fields(key: str, value: Any, declares: Declares) -> bool:

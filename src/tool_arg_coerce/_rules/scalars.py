@@ -10,7 +10,7 @@ from typing import Any
 from .._base.display import fold_name
 from .._base.lazy import lazy_pattern
 from .._base.limits import MAX_NUMBER_LENGTH, TooDeep
-from .._base.values import ABSENT, EXACT_FLOAT_LIMIT, SCALAR_KINDS, is_whole_float, kind_of, plain_copy
+from .._base.values import ABSENT, EXACT_FLOAT_LIMIT, SCALAR_KINDS, RoundedFloat, is_whole_float, kind_of, plain_copy
 from . import Target
 from .literal import ReadError, read_literal, to_float
 
@@ -172,12 +172,23 @@ def only_item(items: Any, target: Target) -> Any:
     return items[0] if kind_of(items[0]) in SCALAR_KINDS else ABSENT
 
 
+def _may_have_lost_digits(value: Any) -> bool:
+    """Whether a float in the value was written with more digits than it holds, which its text would have kept."""
+    if isinstance(value, float):
+        return type(value) is RoundedFloat or float(f"{value:.15g}") != value
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return any(map(_may_have_lost_digits, inner))
+
+
 def stringify(value: Any, target: Target) -> Any:
     sole = value[0] if target.holds_json and kind_of(value) == "array" and len(value) == 1 else None
     if isinstance(sole, str) and sole.lstrip().startswith(("{", "[")):
         return ABSENT  # The document may be the list, or its only item.
     try:
-        return json.dumps(plain_copy(value), ensure_ascii=False, allow_nan=False)
+        value = plain_copy(value)
+        if target.holds_json and _may_have_lost_digits(value):
+            return ABSENT
+        return json.dumps(value, ensure_ascii=False, allow_nan=False)
     except (TypeError, ValueError, TooDeep):
         return ABSENT
 

@@ -23,6 +23,8 @@ GivenTools = Mapping[str, Any] | Iterable[Any] | None
 
 # A provider's built-in tool has a name and no schema. What its calls hold is the provider's affair.
 _ANY_OBJECT = {"type": "object"}
+# Stands for a custom tool of OpenAI's, whose input is text and no arguments.
+_FREE_TEXT = {"type": "object"}
 
 
 class GivenToolSet(ToolSet):
@@ -44,6 +46,9 @@ class GivenToolSet(ToolSet):
             self._targets[name] = target
             self.add(name, partial(self._compile, name, target))
         self._require_strict_names()
+
+    def takes_free_text(self, name: str) -> bool:
+        return self._targets.get(name) is _FREE_TEXT
 
     def builds_itself(self, name: str) -> bool:
         """Whether the tool is a function that validates what it is given, and so must be given plain JSON."""
@@ -112,13 +117,15 @@ def _plainly_has(target: Any, path: Path) -> bool:
 
 def _named(tools: Mapping[str, Any] | Iterable[Any]) -> Iterator[tuple[str, Any]]:
     is_mapping = isinstance(tools, Mapping)
-    if isinstance(tools, Mapping) and all(isinstance(k, str) and not isinstance(v, str) for k, v in tools.items()):
+    if isinstance(tools, Mapping) and all(
+        isinstance(k, str) and not isinstance(v, str | list) for k, v in tools.items()
+    ):
         yield from tools.items()
         return
     if is_mapping or isinstance(tools, str | bytes) or not isinstance(tools, Iterable):
         raise TypeError("tools must map names to targets, or be a list of functions or tool definitions")
     for tool in map(without_sdk_class, tools):
-        keys = tool if isinstance(tool, Mapping) else {}
+        keys = {key: each for key, each in tool.items() if each is not None} if isinstance(tool, Mapping) else {}
         if group := keys.get("functionDeclarations", keys.get("function_declarations")):
             yield from _named(group)
         elif keys.get("type") == "namespace":
@@ -127,10 +134,11 @@ def _named(tools: Mapping[str, Any] | Iterable[Any]) -> Iterator[tuple[str, Any]
             yield name, tool
         elif not _is_built_in(keys):
             raise SchemaError(
-                f"A listed tool must have a name, but {show(tool)} has none; map names to schemas instead"
+                f"A listed tool must have a name and be a definition or a function, unlike {show(tool)}; "
+                "map names to schemas instead"
             )
-        elif isinstance(keys.get("name"), str):
-            yield keys["name"], _ANY_OBJECT
+        elif isinstance(name := keys.get("custom", keys).get("name"), str):
+            yield name, _FREE_TEXT if keys.get("type") == "custom" else _ANY_OBJECT
 
 
 def _name_of(tool: Any) -> str | None:
@@ -145,6 +153,6 @@ def _name_of(tool: Any) -> str | None:
 def _is_built_in(entry: Mapping[str, Any]) -> bool:
     """Such as `{"type": "web_search"}`, Gemini's `{"google_search": {}}`, or a cache point among Bedrock's tools."""
     if isinstance(kind := entry.get("type"), str):
-        return kind not in ("function", "custom") and not is_type_name(kind)
+        return kind != "function" and not is_type_name(kind)
     settings = (each for key, each in entry.items() if key != "properties" and isinstance(each, Mapping))
     return sum("properties" not in each and not is_type_name(each.get("type")) for each in settings) == len(entry) > 0

@@ -103,7 +103,7 @@ def parse_tool_call(
     parser = Parser(tools, coerce, formats, options)
     cursor = parser.cursor(text)
     lone = read_loose_call(cursor) if "plain_call" in parser.formats else None
-    passages = [Passage(calls=[lone])] if lone else parser.read(text, cursor.budget).passages
+    passages = [Passage(calls=[lone], may_be_code=True)] if lone else parser.read(text, cursor.budget).passages
     calls = parser.typed_calls(passages, cursor.budget)
     if not calls:
         raise ParseError("no_call", tools=parser.tools.shown_names)
@@ -148,7 +148,7 @@ class Parser:
         try:
             for passage in passages:
                 for call in passage.calls:
-                    typed = self.tools.typed(call, passage.formats, passage.is_marked, self._coerce, budget)
+                    typed = self.tools.typed(call, passage, self._coerce, budget)
                     if typed is None:
                         raise ParseError(
                             "unknown_tool", call.position, calls, name=call.name, tools=self.tools.shown_names
@@ -188,8 +188,11 @@ class ReplyReading:
         """Whether the calls are marked or leaked, or else are all that is said and no sample of code."""
         if any(each.is_marked or each.is_leak for each in self.passages):
             return True
-        names = (call.name for each in self.passages for call in each.calls)
-        is_meant = any(map(self._parser.tools.name_for, names)) or any(each.error for each in self.passages)
+        tools = self._parser.tools
+        is_meant = any(
+            each.error or any(tools.name_for(call.name) and not tools.is_code(call, each) for call in each.calls)
+            for each in self.passages
+        )
         is_sample = any(each.is_fenced and each.may_be_code and "gemma" not in each.formats for each in self.passages)
         if is_sample or not is_meant:
             return False

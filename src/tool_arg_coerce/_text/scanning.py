@@ -444,7 +444,8 @@ class Scanner:
         passage.may_be_code |= "plain_call" in passage.formats
         if error is None:
             return True
-        is_meant = len(passage.calls) > count or ((count or passage.is_leak) and error.code == "truncated")
+        is_envelope = passage.is_leak and self._text[start] == "{"  # which may be cut before any name
+        is_meant = len(passage.calls) > count or ((count or is_envelope) and error.code == "truncated")
         if isinstance(error, NotACall) or not (is_meant or was_meant_as_call(cursor, start)):
             return False
         passage.error = passage.error or error

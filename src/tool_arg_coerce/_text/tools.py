@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._base.records import Coercion, RawCoercion, Verdict
+from .._base.spelling import words_of
 from .._base.values import ABSENT, UntypedText
 from .._base.wording import replies
 from .._providers.registry import PROVIDERS
@@ -15,6 +16,9 @@ from .budget import LOOKUP, Budget
 from .cursor import WrittenCall
 from .given import GivenTools, GivenToolSet
 from .placeholders import stand_ins
+
+if TYPE_CHECKING:
+    from .choosing import Passage
 
 # In these formats every name has a namespace, which is then no mistake of the model's.
 _OWN_NAMESPACES = {"kimi_k2": "functions.", **dict.fromkeys(("gemma", "plain_call", "pythonic"), "default_api.")}
@@ -58,13 +62,17 @@ class KnownTools:
         """The tool that is named in full. Only that is a sign of a call: `log` is a word, even beside `git__log`."""
         return self.set.find(written) or self.set.find(_AROUND_NAME.sub("", written))
 
+    def is_code(self, call: WrittenCall, passage: "Passage") -> bool:
+        """`log(10)` is as likely to be a formula, and to take it for a call to `git__log` would be a second guess."""
+        if passage.is_marked or not passage.may_be_code or "gemma" in passage.formats or self.named(call.name):
+            return False
+        return passage.is_fenced or len(words_of(call.name)) == 1
+
     def is_strict(self, written: str) -> bool:
         tool = self.find(written)
         return tool.is_strict if tool else self.set.is_strict(written)
 
-    def typed(
-        self, call: WrittenCall, formats: set[str], is_marked: bool, coerce: bool, budget: Budget
-    ) -> dict[str, Any] | None:
+    def typed(self, call: WrittenCall, passage: "Passage", coerce: bool, budget: Budget) -> dict[str, Any] | None:
         """The call as `{"name": ..., "args": ...}`, or None if it names no tool.
 
         Its arguments are plain JSON: real types are built only when it is dispatched.
@@ -73,17 +81,17 @@ class KnownTools:
             arguments = call.sole_object if call.positional else call.arguments
             if arguments is None:
                 raise ReadError("malformed", replies.UNNAMED_ARGUMENT, call.position)
-            _refuse_stand_ins(arguments, None, is_marked, call.position, budget)
+            _refuse_stand_ins(arguments, None, passage.is_marked, call.position, budget)
             return {"name": call.name.removeprefix("functions."), "args": _as_written(arguments)}
-        written = call.name if self.set.name_for(call.name) else _without_syntax(call.name, formats)
+        written = call.name if self.set.name_for(call.name) else _without_syntax(call.name, passage.formats)
         name, records = self.set.resolve(written)
         tool = self.set.find(name) if name else None
-        if name is None or tool is None:
+        if name is None or tool is None or self.is_code(call, passage):
             return None
         if call.guess and tool.is_strict:
             raise ReadError("malformed", call.guess, call.position)
         sent = _named_arguments(call, tool)
-        _refuse_stand_ins(sent, tool, is_marked, call.position, budget)
+        _refuse_stand_ins(sent, tool, passage.is_marked, call.position, budget)
         if not _TYPED_SCALARS.issuperset(map(type, sent.values())):
             sent = tool.text_reader.read_untyped(sent)
         if self._given is None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 
 from .._base.lazy import lazy, lazy_pattern
 from .._base.records import RawCoercion
@@ -14,19 +14,24 @@ _MAX_NAME = 300
 # A model's special token, or a tag of its call that a server has left in the name.
 _TOKEN = lazy_pattern(r"<[|｜][^<>\s]{1,40}>|<\w{1,30}\|>|</?(?:tool_call|function|invoke)>|\[(?:TOOL_CALLS|ARGS)\]")
 # What stands between the tokens of a message's header, beside the tool's name.
-_HEADER_WORD = lazy_pattern(r"assistant|analysis|comment\w*|final|json|code")
+_HEADER_WORD = lazy_pattern(r"assistant|analysis|comment(?:a?ry)?|final|json|code")
 # The namespaces in which prompts list their tools. Kimi numbers the call after the name.
 _NAMESPACED = lazy_pattern(r"(?:to=)?(?:(?:functions|default_api)[.:/]+)+(.+?)(?::\d+)?")
 _PADDED_SEPARATOR = lazy_pattern(r" ?([-_.:/]) ?")
 _SERVER_SEPARATOR = lazy_pattern(r"(?:_{2,}|-{2,}|[.:/]+)(?=[^\W\d_])")
 # A hyphen joins words too. It ends a server's name only if the words are joined in another way, as in `web-fetch_page`.
 _OTHER_JOINT = lazy_pattern(r"_|[a-z][A-Z]")
+_NAMESPACE_AS_SERVER = lazy_pattern(r"(?:functions|default_api)[.:/]")
 # A prefix with one of these says what the tool does, as in `force-delete_user`, and so is no server's name.
-_TELLING_WORDS = NEGATIONS | {
-    *("get", "set", "list", "add", "create", "update", "edit", "delete", "remove", "drop", "clear", "reset", "cancel"),
-    *("send", "put", "post", "patch", "read", "write", "start", "stop"),
-    *("undo", "re", "force", "hard", "soft", "bulk", "batch", "dry", "preview"),
+_ACTIONS = {
+    *("get", "set", "list", "add", "create", "update", "edit", "read", "write", "send", "put", "post", "patch"),
+    *("delete", "remove", "drop", "clear", "reset", "purge", "wipe", "truncate", "destroy", "erase", "archive", "kill"),
+    *("start", "stop", "restart", "open", "close", "move", "rename", "copy", "merge", "restore", "revert", "schedule"),
+    *("cancel", "approve", "reject", "revoke", "grant", "ban", "block", "lock", "unlock", "enable", "refund", "pay"),
 }
+_TELLING_WORDS = {*_ACTIONS, *NEGATIONS, "undo", "re", "force", "hard", "soft", "bulk", "batch", "dry", "preview"}
+# A name with one of these says by itself what it does. Servers are named after the last few too.
+_VERBS = {*_ACTIONS, "fetch", "search", "find", "query", "run", "execute", "exec", "check", "download", "convert"}
 
 
 class ToolNames:
@@ -66,7 +71,12 @@ class ToolNames:
         if len(parts) > 1:  # A tool may be called `code`, and then comes first.
             own = words[:1] if words and words[0] in self._names and parts[0].strip() else []
             words = own + [word for word in words if not _HEADER_WORD.fullmatch(word)]
-        return _only({word if word in self._names else _without_namespace(word) for word in words}) or ""
+        return _only({self._without_namespace(word) for word in words}) or ""
+
+    def _without_namespace(self, word: str) -> str:
+        """Empty beside a tool such as `azure.functions.list`, since the namespace may then be a server's name."""
+        match = None if word in self._names else _NAMESPACED.fullmatch(word)
+        return word if match is None else "" if any(map(_NAMESPACE_AS_SERVER.search, self._names)) else match[1]
 
     @lazy
     def _names(self) -> frozenset[str]:
@@ -79,16 +89,13 @@ class ToolNames:
     @lazy
     def _without_server(self) -> dict[str, set[str]]:
         hyphenated = _hyphenated_servers(self._names)
-        return _by_key((rest, name) for name in self._names for rest in _after_servers(name, hyphenated))
+        splits = [(name[:end], name[end:]) for name in self._names for end in _prefix_ends(name, hyphenated)]
+        uses = Counter(prefix for prefix, _ in splits)
+        return _by_key((rest, prefix + rest) for prefix, rest in splits if _is_server(prefix, rest, uses[prefix]))
 
 
 def name_record(written: str, name: str) -> RawCoercion:
     return (), "tool_name", written, name, False
-
-
-def _without_namespace(word: str) -> str:
-    match = _NAMESPACED.fullmatch(word)
-    return match[1] if match else word
 
 
 def _hyphenated_servers(names: Collection[str]) -> set[str]:
@@ -100,13 +107,18 @@ def _hyphenated_servers(names: Collection[str]) -> set[str]:
     return servers
 
 
-def _after_servers(name: str, hyphenated: set[str]) -> Iterator[str]:
-    ends = [match.end() for match in _SERVER_SEPARATOR.finditer(name)]
-    ends += [hyphen.end() for hyphen in re.finditer(r"-(?=[^\W\d_])", name) if name[: hyphen.start()] in hyphenated]
-    for end in ends:
-        prefix = words_of(name[:end])
-        if prefix and _TELLING_WORDS.isdisjoint(prefix):
-            yield name[end:]
+def _prefix_ends(name: str, hyphenated: set[str]) -> set[int]:
+    hyphens = (each for each in re.finditer(r"-(?=[^\W\d_])", name) if name[: each.start()] in hyphenated)
+    return {separator.end() for separator in (*_SERVER_SEPARATOR.finditer(name), *hyphens)}
+
+
+def _is_server(prefix: str, rest: str, uses: int) -> bool:
+    """Whether a prefix that so many tools have is a server's name, and not a verb as in `revoke-api_key`."""
+    if prefix.startswith("mcp__") and prefix.endswith("__"):
+        return True
+    words = words_of(prefix)
+    is_shown = prefix.endswith("__") or uses > 1 or not _VERBS.isdisjoint(words_of(rest))
+    return is_shown and bool(words) and _TELLING_WORDS.isdisjoint(words)
 
 
 def _by_key(pairs: Iterable[tuple[str, str]]) -> dict[str, set[str]]:

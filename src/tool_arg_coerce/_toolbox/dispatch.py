@@ -44,6 +44,8 @@ class Dispatch(Check):
     def find_tool(self) -> None:
         super().find_tool()
         self.declared = self.tools.declaration(self.name) if self.tool and self.name else None
+        if self.declared:
+            self.tools.require_no_mistake_for(self.declared.name)
 
     def check(self) -> None:
         try:

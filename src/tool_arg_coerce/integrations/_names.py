@@ -3,7 +3,9 @@
 from collections.abc import Callable, Collection
 
 from .._base import wording
+from .._base.display import shorten
 from .._base.errors import SchemaError
+from .._base.spelling import without_arguments
 from .._base.wording.dispatch import unknown_tool
 from .._events import Reporter
 from .._tool.hosted import Hosting
@@ -36,5 +38,5 @@ def may_infer(hosted: Callable[[], object], is_remote: bool = False) -> bool:
 def refuse_unknown(written: str, offered: Collection[str], tools: ToolSet) -> str:
     """Give the event of a call to no tool, and return its feedback."""
     problems = [unknown_tool(written, list(offered))]
-    Reporter(tools.options).report(written, (), problems)
+    Reporter(tools.options).report(shorten(without_arguments(written)), (), problems)
     return wording.feedback(problems, written)

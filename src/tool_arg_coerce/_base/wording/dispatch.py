@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ..display import Path, shorten, show, show_all
 from ..records import Problem
-from ..spelling import tool_suggestions
+from ..spelling import tool_suggestions, without_arguments
 from . import feedback
 
 # Holds arguments that were no JSON object, in a transcript that must be valid to send again.
@@ -19,7 +19,7 @@ def unknown_tool(name: str, known: Sequence[str]) -> Problem:
         hint = f"Did you mean {' or '.join(map(show, close))}?"
     else:
         hint = f"The tools are {show_all(known)}." if known else "There are no tools."
-    return Problem((), "unknown_tool", "the name of a tool", show(name) if name else "no name", hint)
+    return Problem((), "unknown_tool", "the name of a tool", show(without_arguments(name)) if name else "no name", hint)
 
 
 def cut_call() -> Problem:
