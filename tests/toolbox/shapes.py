@@ -3,6 +3,9 @@
 import copy
 import json
 
+from tool_arg_coerce._calls.reply import ModelReply
+from tool_arg_coerce._tool.toolset import ToolSet
+
 CHAT_PROVIDERS = ["openai", "openai-responses", "anthropic", "gemini", "bedrock", "ollama", "text"]
 PROVIDERS = [*CHAT_PROVIDERS, "mcp"]
 
@@ -45,6 +48,11 @@ def response(provider, message, reason):
         "ollama": {"message": message, "done_reason": reason},
         "text": {"choices": [{"message": {"role": "assistant", "content": message}, "finish_reason": reason}]},
     }[provider]
+
+
+def read_calls(reply):
+    """The calls in the provider's own fields, each with its problem if it may not run."""
+    return ModelReply(reply, ToolSet(), "none").calls
 
 
 def results(provider, messages):

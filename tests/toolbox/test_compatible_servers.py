@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.toolbox.shapes import faults, response, turn
+from tests.toolbox.shapes import faults, read_calls, response, turn
 from tests.toolbox.test_sdks import Server
-from tool_arg_coerce._providers import read_calls, stop_reason
+from tool_arg_coerce._providers import stop_reason
 
 # What a server's own parser writes for `delete_rows("users", where=...)` if the model is stopped before `where`.
 CALL = turn("openai", ("delete_rows", {"table": "users"}))

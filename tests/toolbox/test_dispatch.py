@@ -13,9 +13,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import BaseModel, Field, SecretStr
 
-from tests.toolbox.shapes import PROVIDERS, call, faults, send, turn
+from tests.toolbox.shapes import PROVIDERS, call, faults, read_calls, send, turn
 from tool_arg_coerce import Toolbox, parse_tool_call
-from tool_arg_coerce._providers.replies import read_call, read_calls
+from tool_arg_coerce._providers.replies import read_call
 
 REPLIES = {
     "openai": {"role": "tool", "tool_call_id": "c1", "content": "6"},

@@ -4,9 +4,8 @@ import json
 
 import pytest
 
-from tests.toolbox.shapes import call, faults, turn
+from tests.toolbox.shapes import call, faults, read_calls, turn
 from tests.toolbox.test_sdks import CUT, WHOLE, Server, validate
-from tool_arg_coerce._providers import read_calls
 
 FALLBACK = {"type": "fallback", "from": {"model": "a"}, "to": {"model": "b"}, "trigger": {"type": "refusal"}}
 SEARCH = {"type": "server_tool_use", "id": "s1", "name": "web_search", "input": {}}

@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.toolbox.shapes import Script, call, faults, response, results, turn
+from tests.toolbox.shapes import Script, call, faults, read_calls, response, results, turn
 from tool_arg_coerce import Toolbox
-from tool_arg_coerce._providers import ending_of, read_calls, stop_problem, stop_reason
+from tool_arg_coerce._providers import ending_of, stop_problem, stop_reason
 
 GOOD = ("multiply", {"a": 2, "b": 3})
 FINISHED = {"stop", "tool_calls", "function_call", "tool_call", "completed", "end_turn", "tool_use", "stop_sequence"}

@@ -6,12 +6,11 @@ import pytest
 from pydantic import BaseModel
 
 from tests.support import array, obj
-from tests.toolbox.shapes import call, response, turn
+from tests.toolbox.shapes import call, read_calls, response, turn
 from tests.toolbox.test_compatible_servers import completion
 from tests.toolbox.test_fallback import text, thinking
 from tests.toolbox.test_sdks import Server, validate
 from tool_arg_coerce import Toolbox
-from tool_arg_coerce._providers import read_calls
 
 GOOD = ("multiply", {"a": 2, "b": 3})
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from .._base.wording import dispatch as words
 from .._providers.anthropic import split_at_fallback
 from .._providers.base import ToolCall
-from .._providers.replies import ended_with, ending_of, message_of, read_calls, stop_reason
+from .._providers.replies import ended_with, ending_of, find_calls, message_of, stop_reason
 from .._providers.wire import Json, as_list, blocks_of, field, members, text_of
 from .._tool.toolset import ToolSet
 
@@ -29,7 +29,7 @@ class ModelReply:
         self.reason = stop_reason(response)
         is_void = self.reason is None and message is None  # such as `{"choices": []}`
         self.ending = "failed" if is_void else ending_of(self.reason)
-        self.calls = read_calls(response)
+        self.calls = [ended_with(self.reason, call) for _, call in find_calls(message)]
         self.has_calls_in_text = False
         self.unread: ToolCall | None = None
         self.is_message = (

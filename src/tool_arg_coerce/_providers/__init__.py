@@ -4,6 +4,6 @@ To add a provider, subclass `Provider` in a file of its own, and name it in `reg
 """
 
 from .base import ToolCall, portable_name
-from .replies import ending_of, read_calls, stop_problem, stop_reason
+from .replies import ending_of, stop_problem, stop_reason
 
-__all__ = ["ToolCall", "ending_of", "portable_name", "read_calls", "stop_problem", "stop_reason"]
+__all__ = ["ToolCall", "ending_of", "portable_name", "stop_problem", "stop_reason"]

@@ -38,15 +38,6 @@ def read_call(item: Any) -> ToolCall | None:
     return None
 
 
-def read_calls(reply: Any) -> list[ToolCall]:
-    """The calls in a whole response, an assistant message, a list of blocks or items, or a single call.
-
-    Of several choices or candidates, the first is read. Text is not searched for calls.
-    """
-    reason = stop_reason(reply)
-    return [ended_with(reason, call) for _, call in find_calls(message_of(reply))]
-
-
 def find_calls(message: Any) -> Iterator[tuple[Any, ToolCall]]:
     """Each call in a message or a list of items, paired with the block that it was read from.
 
@@ -103,7 +94,12 @@ def stop_reason(reply: Any) -> Any:
 
 def ending_of(reason: Any) -> Ending:
     """What a stop reason means, in any provider's or framework's spelling. No reason at all counts as finished."""
-    word = "" if reason is None else _folded(reason)
+    return "finished" if reason is None else _ending_of_word(_spelled(reason))
+
+
+@lru_cache(maxsize=256)
+def _ending_of_word(spelled: str) -> Ending:
+    word = _folded(spelled)
     if word in _ENDINGS:
         return _ENDINGS[word]
     if _ONLY_NORMAL.fullmatch(word):

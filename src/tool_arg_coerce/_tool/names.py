@@ -76,7 +76,9 @@ class ToolNames:
     def _without_namespace(self, word: str) -> str:
         """Empty beside a tool such as `azure.functions.list`, since the namespace may then be a server's name."""
         match = None if word in self._names else _NAMESPACED.fullmatch(word)
-        return word if match is None else "" if any(map(_NAMESPACE_AS_SERVER.search, self._names)) else match[1]
+        if match is None:
+            return word
+        return "" if any(map(_NAMESPACE_AS_SERVER.search, self._names)) else match[1]
 
     @lazy
     def _names(self) -> frozenset[str]:
