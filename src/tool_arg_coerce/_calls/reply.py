@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Any, Literal
 
+from .._base.lazy import lazy
 from .._base.wording import dispatch as words
 from .._providers.anthropic import split_at_fallback
 from .._providers.base import ToolCall
@@ -14,6 +15,9 @@ from .._tool.toolset import ToolSet
 # format's markup, or are all that the text holds. Any other is a sample, if the model was not told to write its calls.
 InText = Literal["all", "evident", "none"]
 
+# Stands for a call that the provider says there was, and has not passed on.
+DROPPED_CALL = ToolCall("text", "", None, problem=words.dropped_call())
+
 
 class ModelReply:
     """A response, a message, a list of blocks, one call or text.
@@ -21,11 +25,10 @@ class ModelReply:
     Attributes:
         calls: In order. Each has its `problem` if it may not run whatever its arguments.
         unread: Stands for a call that could not be read, and that comes after the `calls`. None of them may then run.
-        text: What a person should see.
     """
 
     def __init__(self, response: Any, tools: ToolSet, in_text: InText, formats: Collection[str] | None = None) -> None:
-        message = message_of(response)
+        message = self._message = message_of(response)
         self.reason = stop_reason(response)
         is_void = self.reason is None and message is None  # such as `{"choices": []}`
         self.ending = "failed" if is_void else ending_of(self.reason)
@@ -35,12 +38,16 @@ class ModelReply:
         self.is_message = (
             message is not response or isinstance(message, str | list | tuple) or is_said_by_model(message)
         )
-        self.text = text_of(entries_of(message)) if self.is_message else ""
-        if not self.calls and self.text and in_text != "none":
+        if not self.calls and in_text != "none" and self.text:
             takes_all = in_text == "all" or isinstance(message, str)
             self._read_text(_after_fallback(message, self.text), tools, formats, takes_all)
         if not self.calls and not self.unread and self.ending == "dropped_call":
-            self.unread = ToolCall("text", "", None, problem=words.dropped_call())
+            self.unread = DROPPED_CALL
+
+    @lazy
+    def text(self) -> str:
+        """What a person should see."""
+        return text_of(entries_of(self._message)) if self.is_message else ""
 
     def _read_text(self, text: str, tools: ToolSet, formats: Collection[str] | None, takes_all: bool) -> None:
         from .._text.errors import ParseError

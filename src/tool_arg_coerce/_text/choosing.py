@@ -156,6 +156,11 @@ class Passage:
     is_leak: bool = False  # see `landmarks.LEAK`
     is_amid_prose: bool = False  # on one line with it, as only a leak can be
 
+    @property
+    def may_be_sample(self) -> bool:
+        """Gemma's `tool_code` fence looks like code too, but is how that model calls."""
+        return self.may_be_code and "gemma" not in self.formats
+
 
 def choose(passages: list[Passage], trailing_prose: str, tools: KnownTools) -> list[Passage]:
     """The marked calls. If there are none, the unmarked ones that the prose leaves in no doubt."""

@@ -43,8 +43,11 @@ class GivenToolSet(ToolSet):
         for name, target in _named(tools):
             if name in self._targets:
                 raise ValueError(f"Two tools are named {show(name)}")
+            own: Mapping[str, Any] = {}
+            if isinstance(target, Coercer):
+                target, own = target._target, target._options
             self._targets[name] = target
-            self.add(name, partial(self._compile, name, target))
+            self.add(name, partial(self._compile, name, target, own))
         self._require_strict_names()
 
     def takes_free_text(self, name: str) -> bool:
@@ -52,8 +55,7 @@ class GivenToolSet(ToolSet):
 
     def builds_itself(self, name: str) -> bool:
         """Whether the tool is a function that validates what it is given, and so must be given plain JSON."""
-        target = self._targets[name]
-        unwrapped = unwrap(target._target if isinstance(target, Coercer) else target)
+        unwrapped = unwrap(self._targets[name])
         return bool(unwrapped.coerced) or unwrapped.has_validate_call
 
     def tell_own_hooks(self, name: str, tool: Tool, records: Sequence[Coercion], problems: Sequence[Problem]) -> None:
@@ -62,10 +64,8 @@ class GivenToolSet(ToolSet):
         if unaware and (records or problems):
             Reporter({"on_call": unaware, "labels": tool.reporter.labels}).report(name, records, problems)
 
-    def _compile(self, name: str, target: Any) -> Tool:
-        own: Mapping[str, Any] = {}
-        if isinstance(target, Coercer):
-            target, own = target._target, target._options
+    def _compile(self, name: str, target: Any, own: Mapping[str, Any]) -> Tool:
+        """`own` has the options of the `Coercer` that the tool was given as, if any."""
         hooks = own.get("on_call") if self._is_last_check else None
         purpose: Purpose = "arguments"
         if callable(target):
@@ -97,8 +97,7 @@ class GivenToolSet(ToolSet):
 
     def _any_has(self, path: Path, but: str | None = None) -> bool:
         """Compiles tools only if none has the field in plain sight, as when it is behind a `$ref`."""
-        others = [target for name, target in self._targets.items() if name != but]
-        targets = [each._target if isinstance(each, Coercer) else each for each in others]
+        targets = [target for name, target in self._targets.items() if name != but]
         return any(_plainly_has(each, path) for each in targets) or any(Tool(each).top.has(path) for each in targets)
 
 

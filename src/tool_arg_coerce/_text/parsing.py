@@ -193,7 +193,7 @@ class ReplyReading:
             each.error or any(tools.name_for(call.name) and not tools.is_code(call, each) for call in each.calls)
             for each in self.passages
         )
-        is_sample = any(each.is_fenced and each.may_be_code and "gemma" not in each.formats for each in self.passages)
+        is_sample = any(each.is_fenced and each.may_be_sample for each in self.passages)
         if is_sample or not is_meant:
             return False
         return all(event.kind != "text" for event in self.events(Display()))

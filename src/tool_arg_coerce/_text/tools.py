@@ -64,7 +64,7 @@ class KnownTools:
 
     def is_code(self, call: WrittenCall, passage: "Passage") -> bool:
         """`log(10)` is as likely to be a formula, and to take it for a call to `git__log` would be a second guess."""
-        if passage.is_marked or not passage.may_be_code or "gemma" in passage.formats or self.named(call.name):
+        if passage.is_marked or not passage.may_be_sample or self.named(call.name):
             return False
         return passage.is_fenced or len(words_of(call.name)) == 1
 
