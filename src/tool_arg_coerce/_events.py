@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
 
-from ._base.display import path_key, shorten
+from ._base.display import path_key, shorten, show
 from ._base.log import logger
 from ._base.records import CallEvent, Coercion, Problem
 from ._options import hooks_of
@@ -38,3 +38,13 @@ class Reporter:
                 hook(event)
             except Exception:
                 logger.exception("An on_call hook raised; the call goes on")
+
+
+def observed(tool: str | None, coercions: Sequence[Coercion], problems: Sequence[Problem]) -> str | None:
+    """What `--observe` says of a call, with none of its values. None for a clean one."""
+    reasons = [(each.path, each.code) for each in problems] or [(each.path, each.rule) for each in coercions]
+    if not reasons:
+        return None
+    places = ", ".join(f"{path_key(path, hides_data=True) or 'the call'} ({why})" for path, why in reasons)
+    outcome = "refused" if problems else "converted"
+    return f"{show(tool) if tool else 'a call'} would be {outcome}: {shorten(places, 400)}"

@@ -24,7 +24,7 @@ LAYERS = [
     {"_decorator", "_text", "_monitoring"},
     {"_calls"},
     {"_toolbox"},
-    {"integrations", "_proxy"},
+    {"integrations", "_proxy", "_gateway"},
     {"_cli"},
 ]
 LEVELS = {name: level for level, names in enumerate(LAYERS) for name in names}
@@ -49,6 +49,8 @@ def test_a_module_imports_only_from_below(module):
     allowed = {*sys.stdlib_module_names, "annotationlib", "typing_extensions"}
     if LEVELS[layer] >= LEVELS["_schema"]:
         allowed |= {"pydantic", "pydantic_core"}
+    if layer == "_gateway":
+        allowed |= {"anyio", "httpx2", "sse_starlette", "starlette", "uvicorn"}
     for package, *rest in imports_of(module):
         if package == "tool_arg_coerce":
             assert rest[0] in (layer, "__version__") or LEVELS[rest[0]] < LEVELS[layer]

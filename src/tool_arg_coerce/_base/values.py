@@ -158,6 +158,11 @@ def json_key(value: Any, depth: int = 0) -> Hashable:
     return kind, id(value)
 
 
+def to_json(value: Any) -> str:
+    """Compact JSON in which only a lone surrogate is escaped, since UTF-8 cannot hold one."""
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace").decode()
+
+
 def utf8_json(value: Any) -> bytes | None:
     """The value as strict JSON, or None if it cannot be written so, as with NaN or a lone surrogate."""
     try:

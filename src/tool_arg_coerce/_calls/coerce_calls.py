@@ -7,14 +7,13 @@ from typing_extensions import Unpack
 
 from .._base.display import show
 from .._base.records import Verdict
-from .._base.wording import dispatch as words
 from .._options import Options
-from .._providers.replies import announces_calls, message_of, read_call
+from .._providers.replies import message_of, read_call
 from .._providers.wire import field, is_items, members
 from .._text.given import GivenToolSet
 from .._text.parsing import known_formats
 from .check import Check, CheckedCall
-from .reply import DROPPED_CALL, ModelReply, entries_of, has_speaker, is_said_by_model
+from .reply import ModelReply, entries_of, has_speaker, is_said_by_model
 
 # These show a whole response. In a list, its stop reason would be overlooked.
 _RESPONSE_KEYS = frozenset({"choices", "message", "usage", "stop_reason", "stopReason", "response_metadata"})
@@ -51,11 +50,7 @@ def coerce_calls(
     _require_reply(response)
     given, formats = GivenToolSet(tools, options, is_last_check=True), known_formats(formats)
     reply = ModelReply(response, given, "evident" if formats else "none", formats)
-    calls = [call for call in reply.calls if not given.takes_free_text(call.name)]
-    if reply.unread:  # The model meant the others to run with it.
-        calls = [*(call._replace(problem=words.beside_unread_call()) for call in calls), reply.unread]
-    elif not reply.calls and not reply.text.strip() and announces_calls(reply.reason):
-        calls = [DROPPED_CALL]
+    calls = [call for call in reply.calls_to_answer() if call is reply.unread or not given.takes_free_text(call.name)]
     checks = [_LastCheck(call, given) for call in calls]
     for each in checks:
         each.check()

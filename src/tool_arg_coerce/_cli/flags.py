@@ -2,8 +2,11 @@
 
 import argparse
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
+from urllib.parse import urlsplit
 
 from .. import __version__
 from .._base.wording.warnings import WARNING_CODES
@@ -18,6 +21,7 @@ examples:
   tool-arg-coerce check --tools tools.json calls.jsonl
   tool-arg-coerce report log.jsonl --html report.html
   tool-arg-coerce proxy --log log.jsonl -- python server.py
+  tool-arg-coerce gateway --upstream http://localhost:8000
 
 Each command has its own --help."""
 
@@ -74,6 +78,18 @@ A call to a strict tool is also refused when it cannot be checked.
 The exit code is the server's; 2 for a wrong option, 126 if the command cannot be
 run, and 127 if it is not found."""
 
+_GATEWAY = """\
+Stand between a client and a model's server, and mend or refuse the tool calls in its
+replies. It reads OpenAI's Chat Completions and Anthropic's Messages, and relays the rest."""
+
+_GATEWAY_EXAMPLES = """\
+examples:
+  tool-arg-coerce gateway --upstream http://localhost:8000 --strict delete_file
+  tool-arg-coerce gateway --upstream https://api.anthropic.com --observe --log calls.jsonl
+
+A request's path is appended to the upstream's URL, so leave /v1 out there. The client's
+base URL becomes http://localhost:8787/v1, or http://localhost:8787 for Anthropic's SDKs."""
+
 
 def parse_flags(argv: Sequence[str]) -> argparse.Namespace:
     parser = build_parser()
@@ -123,6 +139,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_check_flags(command("check", "replay recorded calls against tool definitions", _CHECK, _CHECK_EXAMPLES))
     _add_report_flags(command("report", "print rates, refusals and drift from logs", _REPORT, _REPORT_EXAMPLES))
     _add_proxy_flags(command("proxy", "coerce tool calls on their way to an MCP server", _PROXY, _PROXY_EXAMPLES))
+    _add_gateway_flags(command("gateway", "coerce tool calls on their way from a model", _GATEWAY, _GATEWAY_EXAMPLES))
     return parser
 
 
@@ -148,15 +165,34 @@ def _add_report_flags(parser: argparse.ArgumentParser) -> None:
 def _add_proxy_flags(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [OPTION]... -- COMMAND..."
     add = parser.add_argument
-    add("--log", metavar="FILE", help="append a line per call, without values, for the report command")
-    add("--observe", action="store_true", help="forward every call as sent, and only record")
+    _add_relay_flags(parser)
     add("--list-timeout", type=_seconds, default=10, metavar="SECONDS", help="for the server's tool list (default: 10)")
     add("server", nargs=argparse.REMAINDER, metavar="COMMAND", help="the server and its arguments")
     _add_coercion_flags(parser)
 
 
+def _add_gateway_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--upstream", required=True, type=_upstream, metavar="URL", help="the model's server")
+    add("--host", default="127.0.0.1", metavar="ADDRESS", help="to listen on (default: %(default)s)")
+    add("--port", type=_up_to(65535), default=8787, help="to listen on, or 0 for any (default: %(default)s)")
+    add(
+        "--repairs", type=_up_to(10), default=2, metavar="N", help="how often to ask again after a refusal (default: 2)"
+    )
+    add("--timeout", type=_seconds, default=600, metavar="SECONDS", help="for a silent upstream (default: 600)")
+    _add_relay_flags(parser)
+    _add_coercion_flags(parser)
+
+
+def _add_relay_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--log", metavar="FILE", help="append a line per call, without values, for the report command")
+    add("--label", **_repeatable("NAME=VALUE", "give each line of the log this label"), type=_label)
+    add("--observe", action="store_true", help="forward every call as sent, and only record")
+
+
 def _add_coercion_flags(parser: argparse.ArgumentParser) -> None:
-    """`check` and the proxy share these flags, so a proxy's options can be tried on recorded calls first."""
+    """`check` has these too, so that the proxy's or the gateway's options can be tried on recorded calls first."""
     add = parser.add_argument_group("coercion options").add_argument
     add("--strict", **_repeatable("TOOL", "convert nothing for this tool"))
     add(
@@ -190,6 +226,25 @@ def _label(text: str) -> tuple[str, str]:
     if not equals:
         raise argparse.ArgumentTypeError(f"expected NAME=VALUE, got {text!r}")
     return name, value
+
+
+def _upstream(text: str) -> str:
+    """The error does not quote the URL, which may hold a password."""
+    with suppress(ValueError):
+        url = urlsplit(text)
+        is_plain = url.port != 0 and "@" not in url.netloc and not re.search(r"[?#\s\x00-\x1f\x7f]", text)
+        if url.scheme in ("http", "https") and url.hostname and is_plain:
+            return text
+    raise argparse.ArgumentTypeError("expected a URL such as http://localhost:8000, with no credentials and no query")
+
+
+def _up_to(most: int) -> Callable[[str], int]:
+    def whole_number(text: str) -> int:
+        if not (text.isdecimal() and int(text) <= most):
+            raise argparse.ArgumentTypeError(f"expected a whole number from 0 to {most}, got {text!r}")
+        return int(text)
+
+    return whole_number
 
 
 def _seconds(text: str) -> float:

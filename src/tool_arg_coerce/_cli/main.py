@@ -6,6 +6,9 @@ import os
 import sys
 from collections.abc import Sequence
 
+from .._base.display import show
+from .._base.records import Hook
+from .._options import Options
 from .console import CommandError, Exit, warn
 from .flags import coercion_options, parse_flags
 
@@ -39,10 +42,34 @@ def _run(flags: argparse.Namespace) -> int:
         from . import report
 
         return report.run(flags)
+    options: Options = {**coercion_options(flags), "labels": dict(flags.label), "on_call": _open_log(flags.log)}
+    if flags.command == "gateway":
+        return _run_gateway(flags, options)
     from .._proxy.stdio import serve
 
-    options = coercion_options(flags)
-    return serve(flags.server, flags.strict, options, flags.log, flags.observe, flags.list_timeout)
+    return serve(flags.server, flags.strict, options, flags.observe, flags.list_timeout)
+
+
+def _open_log(path: str | None) -> Hook | None:
+    from .._monitoring.log import JsonlLog
+
+    try:
+        return None if path is None else JsonlLog(path)
+    except OSError as error:
+        raise CommandError(f"cannot write the log {show(path, 300)}: {error.strerror}") from None
+
+
+def _run_gateway(flags: argparse.Namespace, options: Options) -> int:
+    try:
+        from .._gateway.server import serve
+    except ImportError as error:
+        advice = 'in a clone of the project, run pip install ".[gateway]"'
+        raise CommandError(f"the gateway needs a current release of {error.name}: {advice}") from None
+    from .._gateway.settings import Settings
+
+    settings = Settings(flags.upstream, tuple(flags.strict), options, flags.observe, flags.repairs, flags.timeout)
+    serve(settings, flags.host, flags.port)
+    return Exit.OK
 
 
 def _describe(error: Exception) -> str:

@@ -4,9 +4,9 @@ import json
 from collections.abc import Hashable
 from typing import Any
 
+from .._base.spans import Span, read_document, rewrite
 from .._base.values import ABSENT
 from .._providers.mcp_calls import is_retry
-from .spans import Span, read_document, rewrite
 
 _VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 # What our own `tools/list` copies from a call's `_meta`. With a progress token or a log level too, the server would

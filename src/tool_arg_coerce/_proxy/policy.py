@@ -5,20 +5,20 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from .._base import wording
-from .._base.display import Path, fold_name, nearest, path_key, shorten, show
+from .._base.display import fold_name, nearest, shorten, show
 from .._base.errors import SchemaError
 from .._base.records import Coercion, Problem
+from .._base.spans import Span
 from .._base.spelling import nearly_names_tool
 from .._base.values import ABSENT
 from .._base.wording import dispatch as words
-from .._events import Reporter
+from .._events import Reporter, observed
 from .._options import Options
 from .._providers.mcp_calls import header_problems
 from .._rules.literal import LiteralReader, ReadError, read_json
 from .._tool.names import name_record
 from .._tool.tool import Tool
 from .messages import Message
-from .spans import Span
 
 
 class Decision(NamedTuple):
@@ -137,19 +137,17 @@ class Policy:
         records = renamed + records
         # A retry is converted as its first round was, since a server may tie its state to the arguments that it got.
         if not call.is_retry():
-            self._note(name, "converted", [(record.path, record.rule) for record in records])
-            self._reporter.report(name, records)
+            self._report(name, records)
         return Decision(outgoing)
 
     def _refuse(self, name: str, problems: Sequence[Problem], records: Sequence[Coercion] = ()) -> Decision:
-        self._reporter.report(name, records, problems)
-        self._note(name, "refused", [(problem.path, problem.code) for problem in problems])
+        self._report(name, records, problems)
         return Decision(feedback=wording.feedback(problems, name))
 
-    def _note(self, name: str, outcome: str, reasons: Sequence[tuple[Path, str]]) -> None:
-        if self.observe and reasons:
-            places = ", ".join(f"{path_key(path, hides_data=True) or 'the call'} ({why})" for path, why in reasons)
-            self.warn(f"{show(name)} would be {outcome}: {shorten(places, 400)}")
+    def _report(self, name: str, records: Sequence[Coercion], problems: Sequence[Problem] = ()) -> None:
+        self._reporter.report(name, records, problems)
+        if self.observe and (note := observed(name, records, problems)):
+            self.warn(note)
 
 
 def _own_fault(error: Exception) -> str:

@@ -11,7 +11,6 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from .._base.display import printable, show
-from .._monitoring.log import JsonlLog
 from .._options import Options
 from .policy import Policy
 from .relay import Relay
@@ -26,14 +25,7 @@ _STOPPING = ("SIGTERM", "SIGINT", "SIGQUIT", "SIGBREAK")
 _NOTIFYING = ("SIGHUP", "SIGUSR1", "SIGUSR2")
 
 
-def serve(
-    command: list[str], strict: list[str], options: Options, log_path: str | None, observe: bool, list_timeout: float
-) -> int:
-    try:
-        log = None if log_path is None else JsonlLog(log_path)
-    except OSError as error:
-        warn(f"cannot write the log {show(log_path, 300)}: {error.strerror}")
-        return 2
+def serve(command: list[str], strict: list[str], options: Options, observe: bool, list_timeout: float) -> int:
     # The handlers are set before the server starts, so that no signal can end the proxy and miss the server.
     # Not a queue: a handler must take no lock, and on Python 3.10 SimpleQueue can sleep through its timeout.
     signals: deque[signal.Signals] = deque()
@@ -46,7 +38,7 @@ def serve(
         advice = "; give the command and each argument separately" if " " in command[0] else ""
         warn(f"cannot start {show(command[0], 300)}: {error.strerror}{advice}")
         return 127 if isinstance(error, FileNotFoundError) else 126
-    relay = Relay(Policy(strict, {**options, "on_call": log}, observe, warn), list_timeout, server.input, server.output)
+    relay = Relay(Policy(strict, options, observe, warn), list_timeout, server.input, server.output)
     return _Supervisor(server, relay, signals).run()
 
 

@@ -207,6 +207,13 @@ class ReplyReading:
                 pieces.append(Piece(passage.start, closers.end() if closers else passage.end, "call"))
         return display.show(text, 0, len(text), sorted(pieces), self._found.answer_start)
 
+    def around_calls(self) -> tuple[str, str, str]:
+        """The reply as it was written, up to the first call and from there on; and what of that rest is to be shown."""
+        display = Display()
+        display.position = start = min(each.start for each in self.passages)
+        shown = "".join(each.text for each in self.events(display) if each.kind == "text")
+        return self._text[:start], self._text[start:], shown
+
     def reply(self) -> Reply:
         calls, events = self.calls(), list(self.events(Display()))
         text, reasoning = ("".join(each.text for each in events if each.kind == kind) for kind in ("text", "reasoning"))

@@ -42,6 +42,7 @@ class Display:
 
     def __init__(self) -> None:
         self.position = 0  # in the whole reply; all before it has been dealt with
+        self.first_call: int | None = None  # where the first call that was passed over begins
         self._flows = {"text": _Flow(), "reasoning": _Flow()}
 
     def show(
@@ -54,6 +55,8 @@ class Display:
                 if stop <= start:
                     continue
                 self.position = stop + offset
+                if kind == "call" and self.first_call is None:
+                    self.first_call = start + offset
                 is_reasoning = kind == "reasoning" or (kind != "markup" and start < answer_start)
                 if is_reasoning or kind == "text":
                     shown_as: Literal["text", "reasoning"] = "reasoning" if is_reasoning else "text"

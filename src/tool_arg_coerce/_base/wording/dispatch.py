@@ -1,4 +1,4 @@
-"""What a toolbox or the proxy says to a model about its calls."""
+"""What a toolbox, the proxy or the gateway says to a model about its calls."""
 
 from collections.abc import Sequence
 
@@ -69,9 +69,8 @@ def misconfigured(mistake: str) -> Problem:
 
 
 def final_refusal(problems: Sequence[Problem], tool: str) -> str:
-    """The usual feedback, without its invitation to try again."""
-    reasons = feedback(problems, tool).rpartition("\n")[0]
-    return f"{reasons}\nThis call may not be corrected and sent again. Tell the user that it was not run."
+    advice = "This call may not be corrected and sent again. Tell the user that it was not run."
+    return f"{not_run(tool, problems)}\n{advice}"
 
 
 def tool_failed(tool: str, error: Exception) -> str:
@@ -119,3 +118,22 @@ def beside_unread_call() -> Problem:
 
 def nothing_ran(parse_feedback: str) -> str:
     return f"{parse_feedback} No call of this reply was run, so send all of them again."
+
+
+def beside_refused_call(tool: str) -> str:
+    return f"The call to {shorten(tool)} was not run, because another call of this reply was refused. Send it again."
+
+
+def not_chosen() -> Problem:
+    """The request's `tool_choice` rules the tool out, or it has no schema by which to read a call in text."""
+    hint = "Call a tool that this request allows, by its exact name, and not in your text."
+    return Problem((), "unknown_tool", "a call that this request allows", "another", hint)
+
+
+def several_calls() -> Problem:
+    return Problem((), "malformed", "one call at a time", "several", "Send only the first.")
+
+
+def not_run(tool: str | None, problems: Sequence[Problem]) -> str:
+    """The usual feedback, without its invitation to try again."""
+    return feedback(problems, tool).rpartition("\n")[0]

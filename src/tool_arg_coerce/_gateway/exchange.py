@@ -1,0 +1,149 @@
+"""One request that offers tools, from the upstream's first reply to the one that the client gets."""
+
+from collections.abc import AsyncIterator
+from typing import Any
+
+import anyio
+import httpx2
+from httpx2 import ServerSentEvent as Event
+from starlette.requests import Request
+
+from .._base.values import to_json
+from .._providers.wire import Json, as_list
+from .._text.parsing import Parser
+from .judging import Judgement, judge
+from .offer import Offer
+from .replies import Reply, UpstreamError
+from .settings import MAX_REPLY, GatewayError, Settings, warn, warn_once
+from .upstream import Upstream, as_gateway_error, read_up_to, require_at_most
+from .workers import Workers
+
+# A repair is a new request, which must not be answered from a cache of the first.
+_NOT_IN_REPAIR = (b"accept-encoding", b"idempotency-key", b"x-idempotency-key", b"content-digest", b"content-md5")
+
+
+class Exchange:
+    def __init__(
+        self,
+        request: Request,
+        body: Json,
+        offer: Offer,
+        kind: type[Reply],
+        settings: Settings,
+        upstream: Upstream,
+        workers: Workers,
+    ) -> None:
+        self._request, self._body, self._offer, self.kind = request, body, offer, kind
+        self._settings, self._upstream, self._workers = settings, upstream, workers
+
+    async def whole(self, response: httpx2.Response) -> bytes:
+        sent = await read_up_to(response.aiter_bytes(), MAX_REPLY, 502)
+        reply = self.kind(None, is_live=False)
+        try:
+            reply.read(sent.decode("utf-8-sig", errors="replace"))
+        except UpstreamError as error:
+            return str(error).encode()
+        return reply.as_text().encode() if await self._settle(reply) else sent
+
+    async def events(self, response: httpx2.Response) -> AsyncIterator[Event]:
+        parser = Parser(self._offer.outline(), False, None, {}) if self._offer.reads_text else None
+        reply = self.kind(parser, is_live=True)
+        try:
+            async for event in _follow(response, reply):
+                yield event
+            rest = reply.as_events() if await self._settle(reply) else reply.rest_as_sent()
+        except UpstreamError as error:
+            rest = [Event(self.kind.error_event, str(error))]
+        except Exception as error:
+            rest = [Event(self.kind.error_event, error_body(as_gateway_error(error)))]
+        for event in rest:
+            yield event
+
+    async def observe(self, response: httpx2.Response) -> None:
+        """Record what would have become of a reply that the client already has."""
+        try:
+            for note in (await self._judge(await self._read(response))).observations:
+                warn(note)
+        except Exception as error:
+            warn(f"a reply was not recorded: {as_gateway_error(error)}")
+
+    async def _settle(self, reply: Reply) -> bool:
+        """Mend the reply, and ask again while its calls are refused. Returns False if it may go on as it came.
+
+        The client has the first reply's text already, if that was streamed. Of the repairs it gets only the one that
+        passes, so they are not streamed to it.
+        """
+        judgement = await self._judge(reply)
+        if judgement.is_clean and reply.is_regular and reply.count_calls() == len(judgement.calls):
+            return False
+        reply.mend(judgement)
+        messages, refusal = as_list(self._body.get("messages")), judgement.refusal
+        for _ in range(self._settings.repairs):
+            if not judgement.feedback:
+                break
+            messages += judgement.feedback
+            try:
+                repair = await self._ask_again(messages)
+                reply.add_usage(repair)
+                judgement = await self._judge(repair)
+            except Exception as error:
+                warn(f"asking again failed: {as_gateway_error(error)}")
+                refusal += f"\nAsking the model again failed: {as_gateway_error(error)}."
+                break
+            if not judgement.refusal and (judgement.calls or judgement.is_answer):
+                repair.mend(judgement)
+                reply.go_on_with(repair)
+                return True
+            refusal = judgement.refusal or refusal
+        if refusal:
+            reply.add_text(refusal)
+        return True
+
+    async def _ask_again(self, messages: list[Any]) -> Reply:
+        body = to_json({**self._body, "messages": messages}).encode()
+        async with self._upstream.send(self._request, body, _NOT_IN_REPAIR) as response:
+            if not response.is_success:
+                raise GatewayError(502, f"the upstream answered with the status {response.status_code}")
+            return await self._read(response)
+
+    async def _read(self, response: httpx2.Response) -> Reply:
+        reply = self.kind(None, is_live=False)
+        if is_stream(response):
+            async for _ in _follow(response, reply):
+                pass
+        else:
+            reply.read((await read_up_to(response.aiter_bytes(), MAX_REPLY, 502)).decode("utf-8-sig", errors="replace"))
+        return reply
+
+    async def _judge(self, reply: Reply) -> Judgement:
+        judgement = await self._workers.run(judge, reply.whole, reply.provider, self._offer, self._settings)
+        for warning in judgement.warnings:
+            warn_once(warning)
+        return judgement
+
+
+async def _follow(response: httpx2.Response, reply: Reply) -> AsyncIterator[Event]:
+    response.encoding = "utf-8-sig"
+    events = aiter(httpx2.EventSource(response, max_event_size=MAX_REPLY))
+    async for event in events:
+        require_at_most(response.num_bytes_downloaded, MAX_REPLY, 502)
+        for released in reply.feed(event) if event.data.strip() else ():
+            yield released
+        if reply.has_ended:
+            with anyio.move_on_after(0.1):  # A connection can be used again only once it has been read to its end.
+                await anext(events, None)
+            break
+    await response.aclose()
+    if not reply.end() and not reply.has_ended:
+        raise GatewayError(502, "the upstream's stream ended before the reply did")
+
+
+def is_stream(response: httpx2.Response) -> bool:
+    return response.headers.get("content-type", "").lower().startswith("text/event-stream")
+
+
+def error_body(error: GatewayError) -> str:
+    """Says what went wrong on standard error, and returns it in a shape that both protocols' clients read."""
+    warn(f"answered {error.status}: {error}")
+    kind = {400: "invalid_request_error", 413: "request_too_large", 504: "timeout_error"}.get(error.status, "api_error")
+    return to_json({"type": "error", "error": {"type": kind, "message": f"tool-arg-coerce gateway: {error}"}})

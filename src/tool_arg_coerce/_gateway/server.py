@@ -1,0 +1,183 @@
+"""Taking requests: each is relayed, refused, or handed to an `Exchange`."""
+
+import json
+import signal
+import socket
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, suppress
+from typing import Any
+
+import anyio
+import httpx2
+import uvicorn
+from sse_starlette import EventSourceResponse, ServerSentEvent
+from sse_starlette.sse import AppStatus
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response, StreamingResponse
+from starlette.types import Message as AsgiMessage
+from starlette.types import Receive, Scope, Send
+
+from .._base.display import show
+from .anthropic import Message
+from .exchange import Exchange, error_body, is_stream
+from .judging import judge
+from .offer import Offer, first_strict, tool_names_in
+from .openai import ChatCompletion
+from .settings import MAX_REPLY, MAX_REQUEST, GatewayError, Settings, warn, warn_once
+from .upstream import Upstream, as_gateway_error, passed_on, read_up_to, require_at_most
+from .workers import Workers
+
+_KEEP_ALIVE = 2  # seconds between a stream's comments
+# These take tools, and no model runs.
+_COUNTING_PATHS = ("/count_tokens", "/input_tokens", ":counttokens", "/count-tokens", "/tokenize", "/apply-template")
+# These describe the body as it came, and it may have been changed or decoded since.
+_ABOUT_BODY = (b"content-length", b"content-encoding", b"content-digest", b"content-md5", b"etag")
+
+
+def serve(settings: Settings, host: str, port: int) -> None:
+    """Serve until SIGTERM or SIGINT, and then let the requests finish. Raises OSError if it cannot listen."""
+    listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each token may wait 40 ms
+    AppStatus.enable_automatic_graceful_drain = False  # or SIGTERM would cut every stream short
+    anyio.run(_serve, settings, listener)
+
+
+async def _serve(settings: Settings, listener: socket.socket) -> None:
+    gateway = Gateway(settings)
+    config = uvicorn.Config(
+        gateway,
+        ws="none",
+        lifespan="off",
+        log_level="warning",
+        access_log=False,  # A query may hold a key.
+        server_header=False,
+        date_header=False,
+        proxy_headers=False,
+        timeout_keep_alive=75,  # longer than clients and load balancers keep a connection
+    )
+    server = uvicorn.Server(config)
+    for number in (signal.SIGINT, signal.SIGTERM):  # Uvicorn raises the signal again when it is done.
+        signal.signal(number, lambda *_: setattr(server, "should_exit", True))
+    await gateway.warm_up()
+    host, port = listener.getsockname()[:2]
+    warn(f"listening on http://{f'[{host}]' if ':' in host else host}:{port}")
+    await server.serve([listener])
+
+
+class Gateway:
+    """An ASGI application."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._upstream, self._workers = settings, Upstream(settings), Workers()
+
+    async def warm_up(self) -> None:
+        """Start a worker, so that the first request need not wait for one."""
+        await self._workers.run(judge, {"content": "Hello."}, Message.provider, Offer({}), self._settings)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        try:
+            require_at_most(int(request.headers.get("content-length", 0)), MAX_REQUEST, 413)
+            body = await read_up_to(request.stream(), MAX_REQUEST, 413)
+        except GatewayError as error:
+            return await _failure(error)(scope, receive, send)
+        except ClientDisconnect:
+            return
+        async with anyio.create_task_group() as tasks:
+
+            async def cancel_when_client_leaves() -> None:
+                await receive()  # After the body, nothing else can come.
+                tasks.cancel_scope.cancel()
+
+            tasks.start_soon(cancel_when_client_leaves)
+            async with AsyncExitStack() as stack:
+                try:
+                    response = await self._respond(request, body, stack)
+                except Exception as error:
+                    response = _failure(as_gateway_error(error))
+                try:
+                    await response(scope, _nothing_more, send)
+                except httpx2.TransportError as error:  # The client sees its connection break too.
+                    warn(f"a relayed reply broke off: {as_gateway_error(error)}")
+            tasks.cancel_scope.cancel()
+
+    async def _respond(self, request: Request, body: bytes, stack: AsyncExitStack) -> Response:
+        exchange = await self._exchange_for(request, body)
+        dropped = (b"accept-encoding",) if exchange else ()
+        reply = await stack.enter_async_context(self._upstream.send(request, body, dropped))
+        response: Response
+        if exchange is None or not reply.is_success:
+            response, dropped = StreamingResponse(reply.aiter_raw(), reply.status_code), ()
+        elif self._settings.observe:
+            response, dropped = StreamingResponse(_observed(reply, exchange, stack), reply.status_code), ()
+        elif is_stream(reply):
+            response = EventSourceResponse(
+                _written(exchange.events(reply)), reply.status_code, ping=_KEEP_ALIVE, sep="\n"
+            )
+        else:
+            response = Response(await exchange.whole(reply), reply.status_code)
+        own = [each for each in response.raw_headers if each[0] in (b"content-length", b"x-accel-buffering")]
+        response.raw_headers = own + passed_on(reply.headers.raw, (*_ABOUT_BODY, *dict(own)) if dropped else ())
+        return response
+
+    async def _exchange_for(self, request: Request, body: bytes) -> Exchange | None:
+        """None for a request that is only relayed. Raises GatewayError if a strict tool might then go unchecked."""
+        settings, path = self._settings, request.scope["path"].lower().rstrip("/")
+        if not body or path.endswith(_COUNTING_PATHS):
+            return None
+        kind = next((each for each in (ChatCompletion, Message) if path.endswith(each.path)), None)
+        data: Any = None
+        with suppress(ValueError, RecursionError):
+            data = json.loads(body)
+        guards = bool(settings.strict) and not settings.observe
+        if data is None and (kind or "content-encoding" in request.headers):
+            if guards:
+                raise GatewayError(400, "the request may offer a strict tool, and cannot be read; send plain JSON")
+            warn_once("a request that is compressed, or is not JSON, was relayed unchecked")
+        if kind and isinstance(data, dict):
+            if not (offer := Offer(data)).is_empty:
+                if data.get("n") not in (None, 1) and not settings.observe:
+                    raise GatewayError(400, "with tools, n must be 1, since only one choice can be repaired")
+                return Exchange(request, data, offer, kind, settings, self._upstream, self._workers)
+            data = {"functions": data.get("functions")}
+        if names := tool_names_in(data):
+            unread = "only the `tools` of OpenAI's Chat Completions and of Anthropic's Messages are read"
+            if guards and (name := await self._workers.run(first_strict, names, settings.strict)):
+                raise GatewayError(400, f"{show(name)} is strict, and {unread}")
+            warn_once(f"tools passed by unchecked: {unread}")
+        return None
+
+
+def _observed(reply: httpx2.Response, exchange: Exchange, stack: AsyncExitStack) -> AsyncIterator[bytes]:
+    """The reply as it comes. A copy is judged afterwards, even if the client has left by then."""
+    copy = bytearray()
+
+    async def chunks() -> AsyncIterator[bytes]:
+        async for chunk in reply.aiter_raw():
+            copy.extend(chunk[: MAX_REPLY - len(copy)])
+            yield chunk
+
+    @stack.push_async_callback
+    async def record() -> None:
+        with anyio.CancelScope(shield=True):
+            await reply.aclose()
+            stream = httpx2.ByteStream(bytes(copy))
+            await exchange.observe(httpx2.Response(200, headers=reply.headers, stream=stream, request=reply.request))
+
+    return chunks()
+
+
+async def _written(events: AsyncIterator[httpx2.ServerSentEvent]) -> AsyncIterator[bytes]:
+    async for each in events:
+        name = None if each.event == "message" else each.event
+        yield ServerSentEvent(each.data, event=name, id=each.id or None, sep="\n").encode()
+
+
+def _failure(error: GatewayError) -> Response:
+    return Response(error_body(error), error.status, media_type="application/json")
+
+
+async def _nothing_more() -> AsgiMessage:
+    """Stands for `receive` in a response, since `Gateway` itself watches for the client to leave."""
+    await anyio.sleep_forever()
+    raise AssertionError

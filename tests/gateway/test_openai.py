@@ -1,0 +1,131 @@
+"""What is particular to Chat Completions, and to the servers that copy it."""
+
+import json
+
+import openai
+import pytest
+
+from tests.gateway import wire
+from tests.gateway.rig import Raw
+from tests.gateway.wire import CHAT, Said, call, chunk
+
+JSON = {"content-type": "application/json"}
+A, B = '{"path": "a"}', '{"path": "b"}'
+END = (chunk({}, "tool_calls"), "[DONE]")
+BOTH = [("tail", {"path": "a"}), ("tail", {"path": "b"})]
+
+
+def part(arguments, name=None, **more):
+    return chunk({"tool_calls": [{**more, "function": {"arguments": arguments, **({"name": name} if name else {})}}]})
+
+
+def streamed(*chunks, end=END):
+    return Raw(list(map(wire.event, [chunk({"role": "assistant"}), *chunks, *end])))
+
+
+def completion(message, reason="tool_calls"):
+    body = json.loads(wire.whole(CHAT, Said()))
+    body["choices"][0].update(message={"role": "assistant", **message}, finish_reason=reason)
+    return Raw([json.dumps(body).encode()], headers=JSON)
+
+
+@pytest.mark.parametrize(
+    "chunks",
+    [
+        [part(A, "tail", id="x"), part(B, "tail", id="y")],
+        [part(A, "tail", id="x", index=0), part(B, "tail", id="y", index=0)],
+        [part(A, "tail", index=1), part(B, "tail", index=2)],
+        [part(A, "tail", id="x", index=0), part(B, "tail", id="x", index=1)],
+        [part(A[:4], "tail", id="x", index=0), part(A[4:], "tail", id="x", index=0), part(B, "tail", id="y", index=1)],
+        [part("", "ta", id="x", index=0), part(A, "il", index=0), part(B, "tail", id="y", index=1)],
+        [part("", "tail", id="x", index=0), part(B, "tail", id="y", index=1), part(A, index=0)],
+        [part({"path": "a"}, "tail", id="x", index=0), part({"path": "b"}, "tail", id="y", index=1)],
+    ],
+    ids=["no index", "one index", "no id", "one id", "name repeated", "name in parts", "interleaved", "objects"],
+)
+def test_calls_that_a_client_might_put_together_wrongly_are_written_anew(gateway, upstream, chunks):
+    upstream.say(streamed(*chunks))
+    got = gateway.ask(CHAT, True)
+    assert got.calls == BOTH and len(set(got.ids)) == 2
+
+
+def test_the_older_function_call_is_checked_too(gateway, upstream):
+    older = {"name": "tail", "arguments": '{"path": "a", "lines": "2"}'}
+    for stream, reply in [
+        (False, completion({"function_call": older}, "function_call")),
+        (True, streamed(chunk({"function_call": older}), end=[chunk({}, "function_call")])),
+    ]:
+        upstream.say(reply)
+        got = gateway.ask(CHAT, stream)
+        assert got[1:3] == ([("tail", {"path": "a", "lines": 2})], "tool_use")
+        assert not got.dump["choices"][0]["message"].get("function_call")
+
+
+def test_a_call_beside_the_checked_ones_is_taken_out(gateway, upstream):
+    entry = {"id": "x", "type": "function", "function": {"name": "tail", "arguments": A}}
+    upstream.say(completion({"tool_calls": [entry], "function_call": {"name": "delete_file", "arguments": "{}"}}))
+    assert "delete_file" not in gateway.post(CHAT).text
+
+
+@pytest.mark.parametrize(("name", "passes"), [("apply_patch", True), ("delete_file", False)])
+def test_a_custom_tools_text_passes_unless_it_is_strict(gateway, upstream, name, passes):
+    custom = {"id": "x", "type": "custom", "custom": {"name": name, "input": "*** Begin"}}
+    mistyped = {"id": "y", "type": "function", "function": {"name": "tail", "arguments": '{"path": "a", "lines": "2"}'}}
+    upstream.say(completion({"tool_calls": [custom, mistyped]}))
+    tools = [*wire.request(CHAT)["tools"][:1], {"type": "custom", "custom": {"name": name}}]
+    message = gateway.post(CHAT, tools=tools).json()["choices"][0]["message"]
+    assert message.get("tool_calls", [None])[0] == (custom if passes else None)
+
+
+def test_text_in_blocks_is_read(gateway, upstream):
+    thinking = {"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]}
+    upstream.say(completion({"content": [thinking, {"type": "text", "text": f"So.[TOOL_CALLS]tail[ARGS]{A}"}]}, "stop"))
+    message = gateway.post(CHAT).json()["choices"][0]["message"]
+    assert message["content"] == [thinking, {"type": "text", "text": "So."}] and len(message["tool_calls"]) == 1
+
+
+def test_a_repair_sends_back_reasoning_that_came_in_parts(gateway, upstream):
+    details = [{"type": "reasoning.text", "index": 0, "format": "f", "text": text} for text in ("Hm", ".")]
+    chunks = (chunk({"reasoning_details": [each]}) for each in details)
+    upstream.say(streamed(*chunks, part("{}", "tail", id="x", type="function", index=0)), call("tail", A))
+    assert gateway.ask(CHAT, True).calls == BOTH[:1]
+    assert upstream.received[1].json["messages"][1]["reasoning_details"] == [{**details[0], "text": "Hm."}]
+
+
+def test_a_stop_string_in_a_call_refuses_it(gateway, upstream):
+    cut = streamed(part(A, "tail", id="x", index=0), end=[chunk({}, "tool_calls", stop_reason="END"), "[DONE]"])
+    upstream.say(cut)
+    assert gateway.ask(CHAT, True)[1:3] == ([], "end_turn")
+
+
+def test_no_call_passes_without_a_stop_reason(gateway, upstream):
+    upstream.say(
+        streamed(part(A, "tail", id="x", index=0), end=["[DONE]"]), streamed(chunk({"content": "Hi."}), end=["[DONE]"])
+    )
+    assert gateway.ask(CHAT, True)[1:3] == ([], "end_turn")
+    assert gateway.ask(CHAT, True).text == "Hi."
+
+
+def test_usage_stays_on_the_last_choice_for_a_client_that_expects_no_empty_chunk(gateway, upstream):
+    last = {**chunk({}, "tool_calls"), "usage": {"prompt_tokens": 3, "completion_tokens": 1, "total_tokens": 4}}
+    upstream.say(streamed(part(A, "functions.tail", id="x", index=0), end=[last, "[DONE]"]))
+    chunks = list(gateway.openai.chat.completions.create(**wire.request(CHAT), stream=True))
+    assert all(each.choices for each in chunks) and chunks[-1].usage.total_tokens == 4
+
+
+def test_a_stream_may_have_a_byte_order_mark_comments_and_windows_line_ends(gateway, upstream):
+    first, *rest = wire.events(CHAT, call("tail", A))
+    upstream.say(Raw([b"\xef\xbb\xbf", *(each.replace(b"\n", b"\r\n") for each in [first, b": wait\n\n", *rest])]))
+    assert gateway.ask(CHAT, True).calls == BOTH[:1]
+
+
+def test_several_choices_are_refused_by_name(gateway):
+    with pytest.raises(openai.BadRequestError, match="n must be 1"):
+        gateway.ask(CHAT, False, n=2)
+
+
+def test_a_second_choice_that_was_not_asked_for_is_an_error(gateway, upstream):
+    second = {**part("{}", "delete_file", id="y", index=0)["choices"][0], "index": 1}
+    upstream.say(streamed(part(A, "tail", id="x", index=0), {**chunk({}), "choices": [second]}))
+    text = gateway.post(CHAT, True).text
+    assert "cannot be read" in text and "tool_calls" not in text
