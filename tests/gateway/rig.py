@@ -159,6 +159,7 @@ class Gateway:
         finally:
             self.process.kill()
         self._reader.join(WAIT)
+        assert not self._reader.is_alive(), "a worker has outlived the gateway"
         self.process.stderr.close()
         return "".join(self.lines)
 

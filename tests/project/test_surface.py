@@ -35,7 +35,7 @@ def members_of(name):
 
 def test_the_package_exports_the_names_on_the_api_page():
     rows = [row for heading in ("Coercing", "Results and errors", "The rest") for row in rows_under(heading)]
-    shown = {name for row in rows for name in names_in(row[0])} - {"dict", "report", "proxy"}
+    shown = {name for row in rows for name in names_in(row[0])} - {"dict", "report", "gateway", "proxy"}
     assert shown | {"Options"} == {*tool_arg_coerce.__all__}
     assert {name for name in dir(tool_arg_coerce) if name[0] != "_"} - {"integrations"} == {*tool_arg_coerce.__all__}
 
@@ -62,9 +62,9 @@ def test_an_integration_exports_the_names_that_the_docs_show(name):
 
 
 def test_the_commands_take_the_flags_that_the_docs_show(capsys):
-    for command in ([], ["check"], ["report"], ["proxy"]):
+    for command in ([], ["check"], ["report"], ["proxy"], ["gateway"]):
         with pytest.raises(SystemExit):
             main([*command, "--help"])
     taken = set(FLAG.findall(capsys.readouterr().out))
-    shown = set(FLAG.findall(PAGES["command-line.md"] + PAGES["proxy.md"]))
+    shown = set(FLAG.findall(PAGES["command-line.md"] + PAGES["proxy.md"] + PAGES["gateway.md"]))
     assert shown | {"--help", "--version"} == taken

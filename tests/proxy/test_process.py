@@ -138,12 +138,13 @@ def test_a_server_that_never_lists_delays_a_call_and_no_other_traffic(start):
 @pytest.mark.parametrize(("options", "received"), [([], 31337), (["--observe"], "31337")])
 def test_the_log_has_a_line_per_call_and_no_values(start, tmp_path, options, received):
     log = tmp_path / "calls.jsonl"
-    proxy = start(options=["--log", str(log), *options], setup=PATIENT)
+    proxy = start(options=["--log", str(log), "--label", "site=north", *options], setup=PATIENT)
     assert echoed(proxy.ask(call({"limit": "31337"}, "echo"))) == {"limit": received}
     proxy.communicate(line(call({"limit": "many"}, "echo")))
     mended, refused = map(json.loads, log.read_text().splitlines())
     assert (mended["tool"], mended["coercions"][0]["rule"]) == ("echo", "text_to_integer")
     assert refused["problems"][0]["path"] == ["limit"]
+    assert mended["labels"] == refused["labels"] == {"site": "north"}
     assert "31337" not in log.read_text()
 
 

@@ -11,6 +11,8 @@ from typing import Any, ClassVar, Final
 
 from .limits import MAX_DEPTH, TooDeep
 
+_compact_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
 # From here on a float cannot hold every whole number.
 EXACT_FLOAT_LIMIT = 2**53
 
@@ -160,7 +162,7 @@ def json_key(value: Any, depth: int = 0) -> Hashable:
 
 def to_json(value: Any) -> str:
     """Compact JSON in which only a lone surrogate is escaped, since UTF-8 cannot hold one."""
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace").decode()
+    return _compact_json(value).encode(errors="backslashreplace").decode()
 
 
 def utf8_json(value: Any) -> bytes | None:

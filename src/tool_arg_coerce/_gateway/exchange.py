@@ -19,7 +19,7 @@ from .upstream import Upstream, as_gateway_error, read_up_to, require_at_most
 from .workers import Workers
 
 # A repair is a new request, which must not be answered from a cache of the first.
-_NOT_IN_REPAIR = (b"accept-encoding", b"idempotency-key", b"x-idempotency-key", b"content-digest", b"content-md5")
+_NOT_IN_REPAIR = (b"idempotency-key", b"x-idempotency-key", b"content-digest", b"content-md5")
 
 
 class Exchange:
@@ -45,19 +45,18 @@ class Exchange:
             return str(error).encode()
         return reply.as_text().encode() if await self._settle(reply) else sent
 
-    async def events(self, response: httpx2.Response) -> AsyncIterator[Event]:
+    async def events(self, response: httpx2.Response) -> AsyncIterator[list[Event]]:
         parser = Parser(self._offer.outline(), False, None, {}) if self._offer.reads_text else None
         reply = self.kind(parser, is_live=True)
         try:
-            async for event in _follow(response, reply):
-                yield event
+            async for events in _follow(response, reply):
+                yield events
             rest = reply.as_events() if await self._settle(reply) else reply.rest_as_sent()
         except UpstreamError as error:
             rest = [Event(self.kind.error_event, str(error))]
         except Exception as error:
             rest = [Event(self.kind.error_event, error_body(as_gateway_error(error)))]
-        for event in rest:
-            yield event
+        yield rest
 
     async def observe(self, response: httpx2.Response) -> None:
         """Record what would have become of a reply that the client already has."""
@@ -101,7 +100,7 @@ class Exchange:
 
     async def _ask_again(self, messages: list[Any]) -> Reply:
         body = to_json({**self._body, "messages": messages}).encode()
-        async with self._upstream.send(self._request, body, _NOT_IN_REPAIR) as response:
+        async with self._upstream.send(self._request, body, dropped=_NOT_IN_REPAIR) as response:
             if not response.is_success:
                 raise GatewayError(502, f"the upstream answered with the status {response.status_code}")
             return await self._read(response)
@@ -122,12 +121,12 @@ class Exchange:
         return judgement
 
 
-async def _follow(response: httpx2.Response, reply: Reply) -> AsyncIterator[Event]:
+async def _follow(response: httpx2.Response, reply: Reply) -> AsyncIterator[list[Event]]:
     response.encoding = "utf-8-sig"
     events = aiter(httpx2.EventSource(response, max_event_size=MAX_REPLY))
     async for event in events:
         require_at_most(response.num_bytes_downloaded, MAX_REPLY, 502)
-        for released in reply.feed(event) if event.data.strip() else ():
+        if event.data.strip() and (released := reply.feed(event)):
             yield released
         if reply.has_ended:
             with anyio.move_on_after(0.1):  # A connection can be used again only once it has been read to its end.

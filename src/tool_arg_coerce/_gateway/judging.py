@@ -1,7 +1,7 @@
 """What is to become of one reply: it goes on as it is, it is mended, or the model is asked again."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from .._base.display import show
@@ -14,7 +14,6 @@ from .._calls.reply import ModelReply
 from .._events import observed
 from .._providers.base import Provider, ToolCall
 from .._providers.registry import PROVIDERS
-from .._providers.replies import find_calls, message_of
 from .._providers.results import Result
 from .._providers.transcript import Transcribed
 from .._providers.wire import Json, decoded, field
@@ -51,11 +50,7 @@ def judge(response: Json, provider_name: str, offer: Offer, settings: Settings) 
     if not (sent := reply.calls_to_answer()):
         return Judgement(is_answer=bool(reply.text.strip()))
     native = [] if reply.reading else reply.calls
-    id_prefix = f"c{secrets.token_hex(3)}"  # Two digits follow, since Mistral demands nine letters and digits.
-    transcribed = Transcribed(provider, response, native, id_prefix)
-    calls = transcribed.calls or [call._replace(id=f"{id_prefix}{index:02}") for index, call in enumerate(sent)]
-    blocks = [block for block, _ in find_calls(message_of(response))] or [None] * len(calls)
-    checks = [_Check(call, block, tools, offer, len(calls)) for call, block in zip(calls, blocks, strict=True)]
+    checks = [_Check(call, tools, offer, len(sent)) for call in _with_ids(sent)]
     refused = [each for each in checks if each.verdict.problems]
     passed = [] if refused else [each.for_client() for each in checks]
     cut, after = _cut(reply, keeps_rest=not refused)
@@ -67,7 +62,7 @@ def judge(response: Json, provider_name: str, offer: Offer, settings: Settings) 
         cut=cut,
         after=after,
         refusal="\n".join(dict.fromkeys(each.reasons() for each in refused)),
-        feedback=_feedback(provider, transcribed, checks) if refused and not is_final else [],
+        feedback=_feedback(provider, response, checks, bool(native)) if refused and not is_final else [],
         warnings=tools.warnings,
         observations=[note for each in checks if settings.observe and (note := each.observed())],
     )
@@ -78,15 +73,15 @@ class _Check(Check):
 
     tools: OfferedTools
 
-    def __init__(self, call: ToolCall, block: Any, tools: OfferedTools, offer: Offer, count: int) -> None:
-        self._text = call.arguments
-        self._is_free_text = call.name in offer.free_text and field(block, "function") is None and block is not None
+    def __init__(self, call: ToolCall, tools: OfferedTools, offer: Offer, count: int) -> None:
+        self.sent = call
+        self._is_free_text = call.name in offer.free_text and isinstance(field(call.source, "input"), str)
         if self._is_free_text:
             call = call._replace(arguments={})
         elif isinstance(read := decoded(call.arguments), dict):  # so that `rewrite` can tell what was left alone
             call = call._replace(arguments=read)
-        for name in call.meant[:1]:  # A member of a provider's own toolset is not listed.
-            tools.admit(name)
+        if call.meant:  # A member of a provider's own toolset is not listed.
+            tools.admit(call.meant)
         super().__init__(call, tools)
         self.is_final = False
         if self.tool and not call.problem:
@@ -113,10 +108,10 @@ class _Check(Check):
         name = call.name if call.meant else str(self.name)
         if self._is_free_text:
             return Call(call.id, name, None)
-        if not isinstance(self._text, str) or self._text is call.arguments:
+        if not isinstance(self.sent.arguments, str) or self.sent.arguments is call.arguments:
             return Call(call.id, name, to_json(value))
-        span = read_document(self._text)[0] if self.verdict.raw_records else None
-        return Call(call.id, name, rewrite(span, call.arguments, value) if span else self._text)
+        span = read_document(self.sent.arguments)[0] if self.verdict.raw_records else None
+        return Call(call.id, name, rewrite(span, call.arguments, value) if span else self.sent.arguments)
 
     def reasons(self) -> str:
         error = self.refusal
@@ -126,6 +121,16 @@ class _Check(Check):
 
     def observed(self) -> str | None:
         return observed(self.name, self.verdict.records, self.verdict.problems)
+
+
+def _with_ids(calls: list[ToolCall]) -> Iterator[ToolCall]:
+    """Each with an id of its own. A new one has nine letters and digits, as Mistral demands."""
+    seen = set()
+    for call in calls:
+        is_usable = isinstance(call.id, str) and call.id and call.id not in seen
+        call = call if is_usable else call._replace(id=f"c{secrets.token_hex(4)}")
+        seen.add(call.id)
+        yield call
 
 
 def _is_as_sent(passed: Call, sent: ToolCall) -> bool:
@@ -143,13 +148,14 @@ def _cut(reply: ModelReply, keeps_rest: bool) -> tuple[int, str]:
     return len(rest), f"\n{after}" if after and not before[-1].isspace() else after
 
 
-def _feedback(provider: Provider, transcribed: Transcribed, checks: list[_Check]) -> list[Json]:
+def _feedback(provider: Provider, response: Json, checks: list[_Check], are_native: bool) -> list[Json]:
     """The reply, and an answer to each of its calls."""
+    transcribed = Transcribed(provider, response, [each.sent for each in checks if are_native], "")
     entries = transcribed.entries([each.called for each in checks], [each.verdict for each in checks])
     texts = [
         each.refusal.feedback() if each.verdict.problems else words.beside_refused_call(each.called) for each in checks
     ]
     results = [Result(text, is_error=True).encodable() for text in texts]
-    if not transcribed.calls:  # No call has an id that a result could bear.
+    if not are_native:  # No call has an id that a result could bear.
         return [*entries, provider.text_message("user", "\n\n".join(each.text for each in results))]
     return entries + provider.result_messages(list(map(provider.result, transcribed.calls, results)))

@@ -31,15 +31,15 @@ class Offer:
         self.model = request.get("model")
         self.schemas: dict[str, Any] = {}
         self.free_text: set[str] = set()
-        definitions = list(_definitions(request))
+        definitions = [each for each in _definitions(request) if isinstance(each, dict)]
         self.is_empty = not definitions
         for entry in definitions:
-            holder = field(entry, "function", "custom") or entry
-            if isinstance(name := field(holder, "name"), str):
-                takes_nothing: Json | None = {} if field(entry, "type") == "function" else None
-                schema = field(holder, "parameters", "input_schema") or takes_nothing
+            holder = entry.get("function") or entry.get("custom") or entry
+            if isinstance(holder, dict) and isinstance(name := holder.get("name"), str):
+                schema = holder.get("parameters") or holder.get("input_schema")
+                schema = schema or ({} if entry.get("type") == "function" else None)
                 self.schemas[name] = schema if self.schemas.get(name, schema) == schema else None
-                if field(entry, "custom") is not None:
+                if holder is entry.get("custom"):
                     self.free_text.add(name)
         choice = request.get("tool_choice")
         self.chosen = set(_strings_under(choice, ("name",))) or set(self.schemas)
@@ -50,8 +50,7 @@ class Offer:
     def outline(self) -> ToolSet:
         """The tools with only the names of their parameters. That shows where a call begins, and is never slow."""
         tools = ToolSet()
-        for name, schema in self.schemas.items():
-            tools.add(name, partial(_outlined, schema))
+        tools.add_later({name: partial(_outlined, schema) for name, schema in self.schemas.items()})
         return tools
 
 
@@ -64,11 +63,10 @@ class OfferedTools(ToolSet):
         self._offer, self._strict = offer, settings.strict
         self.unchecked: dict[str, str] = {}  # the reason, by the tool's name
         self.warnings: list[str] = []
-        for name in offer.schemas:
-            self.admit(name)
+        self.admit(offer.schemas)
 
-    def admit(self, name: str) -> None:
-        self.add(name, partial(self._compile, name))
+    def admit(self, names: Collection[str]) -> None:
+        self.add_later({name: partial(self._compile, name) for name in names})
 
     def is_strict(self, name: str) -> bool:
         return strict_name_for(name, self._strict, self._offer.schemas) is not None

@@ -160,12 +160,14 @@ def _has_regular_calls(message: Json) -> bool:
 
 def _add_choice(choice: Json, part: Json) -> Json:
     """Calls are put together apart. A list in place of text is Mistral's reasoning, which only the client needs."""
-    delta = without(part.get("delta"), "tool_calls")
-    if not isinstance(delta.get("content"), str):
-        delta.pop("content", None)
-    _merge(choice, {"message": delta, **({"logprobs": part["logprobs"]} if "logprobs" in part else {})})
-    for key, value in without(part, "delta", "message", "logprobs").items():
-        choice[key] = choice.get(key) if value in (None, "") else value
+    for key, value in part.items():
+        if key == "delta" and value:
+            skipped = ("tool_calls",) if isinstance(value.get("content"), str) else ("tool_calls", "content")
+            _merge(choice["message"], without(value, *skipped))
+        elif key == "logprobs":
+            _merge(choice, {key: value})
+        elif key not in ("delta", "message") and (value not in (None, "") or key not in choice):
+            choice[key] = value
     return choice
 
 

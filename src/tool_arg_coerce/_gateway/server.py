@@ -1,20 +1,19 @@
 """Taking requests: each is relayed, refused, or handed to an `Exchange`."""
 
+import asyncio
 import json
 import signal
 import socket
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, suppress
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import AsyncExitStack, aclosing, closing, suppress
 from typing import Any
 
 import anyio
 import httpx2
 import uvicorn
-from sse_starlette import EventSourceResponse, ServerSentEvent
-from sse_starlette.sse import AppStatus
+from sse_starlette import ServerSentEvent
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response, StreamingResponse
-from starlette.types import Message as AsgiMessage
 from starlette.types import Receive, Scope, Send
 
 from .._base.display import show
@@ -28,6 +27,7 @@ from .upstream import Upstream, as_gateway_error, passed_on, read_up_to, require
 from .workers import Workers
 
 _KEEP_ALIVE = 2  # seconds between a stream's comments
+_COMMENT = ServerSentEvent(comment="keep-alive", sep="\n").encode()
 # These take tools, and no model runs.
 _COUNTING_PATHS = ("/count_tokens", "/input_tokens", ":counttokens", "/count-tokens", "/tokenize", "/apply-template")
 # These describe the body as it came, and it may have been changed or decoded since.
@@ -38,12 +38,11 @@ def serve(settings: Settings, host: str, port: int) -> None:
     """Serve until SIGTERM or SIGINT, and then let the requests finish. Raises OSError if it cannot listen."""
     listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each token may wait 40 ms
-    AppStatus.enable_automatic_graceful_drain = False  # or SIGTERM would cut every stream short
-    anyio.run(_serve, settings, listener)
+    with closing(Workers()) as workers:
+        anyio.run(_serve, Gateway(settings, workers), listener)
 
 
-async def _serve(settings: Settings, listener: socket.socket) -> None:
-    gateway = Gateway(settings)
+async def _serve(gateway: "Gateway", listener: socket.socket) -> None:
     config = uvicorn.Config(
         gateway,
         ws="none",
@@ -67,8 +66,8 @@ async def _serve(settings: Settings, listener: socket.socket) -> None:
 class Gateway:
     """An ASGI application."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings, self._upstream, self._workers = settings, Upstream(settings), Workers()
+    def __init__(self, settings: Settings, workers: Workers) -> None:
+        self._settings, self._upstream, self._workers = settings, Upstream(settings), workers
 
     async def warm_up(self) -> None:
         """Start a worker, so that the first request need not wait for one."""
@@ -83,41 +82,37 @@ class Gateway:
             return await _failure(error)(scope, receive, send)
         except ClientDisconnect:
             return
-        async with anyio.create_task_group() as tasks:
-
-            async def cancel_when_client_leaves() -> None:
-                await receive()  # After the body, nothing else can come.
-                tasks.cancel_scope.cancel()
-
-            tasks.start_soon(cancel_when_client_leaves)
+        with anyio.CancelScope() as cancelled:
+            client_leaves = asyncio.ensure_future(receive())  # After the body, nothing else can come.
+            client_leaves.add_done_callback(lambda _: cancelled.cancel())
             async with AsyncExitStack() as stack:
+                stack.callback(client_leaves.cancel)
                 try:
-                    response = await self._respond(request, body, stack)
+                    response = await self._respond(request, body, send, stack)
                 except Exception as error:
                     response = _failure(as_gateway_error(error))
+                if not isinstance(response, StreamingResponse):
+                    return await response(scope, receive, send)
                 try:
-                    await response(scope, _nothing_more, send)
+                    await response.stream_response(send)
                 except httpx2.TransportError as error:  # The client sees its connection break too.
                     warn(f"a relayed reply broke off: {as_gateway_error(error)}")
-            tasks.cancel_scope.cancel()
 
-    async def _respond(self, request: Request, body: bytes, stack: AsyncExitStack) -> Response:
+    async def _respond(self, request: Request, body: bytes, send: Send, stack: AsyncExitStack) -> Response:
         exchange = await self._exchange_for(request, body)
-        dropped = (b"accept-encoding",) if exchange else ()
-        reply = await stack.enter_async_context(self._upstream.send(request, body, dropped))
+        reply = await stack.enter_async_context(self._upstream.send(request, body, is_read=exchange is not None))
         response: Response
-        if exchange is None or not reply.is_success:
-            response, dropped = StreamingResponse(reply.aiter_raw(), reply.status_code), ()
-        elif self._settings.observe:
-            response, dropped = StreamingResponse(_observed(reply, exchange, stack), reply.status_code), ()
-        elif is_stream(reply):
-            response = EventSourceResponse(
-                _written(exchange.events(reply)), reply.status_code, ping=_KEEP_ALIVE, sep="\n"
-            )
+        if exchange is None or not reply.is_success or self._settings.observe:
+            chunks = _observed(reply, exchange, stack) if exchange and reply.is_success else reply.aiter_raw()
+            response = StreamingResponse(chunks, reply.status_code)
+            response.raw_headers = passed_on(reply.headers.raw)
+            return response
+        if is_stream(reply):
+            written = await stack.enter_async_context(aclosing(_written(exchange.events(reply), send)))
+            response = StreamingResponse(written, reply.status_code)
         else:
             response = Response(await exchange.whole(reply), reply.status_code)
-        own = [each for each in response.raw_headers if each[0] in (b"content-length", b"x-accel-buffering")]
-        response.raw_headers = own + passed_on(reply.headers.raw, (*_ABOUT_BODY, *dict(own)) if dropped else ())
+        response.raw_headers += passed_on(reply.headers.raw, _ABOUT_BODY)
         return response
 
     async def _exchange_for(self, request: Request, body: bytes) -> Exchange | None:
@@ -167,17 +162,26 @@ def _observed(reply: httpx2.Response, exchange: Exchange, stack: AsyncExitStack)
     return chunks()
 
 
-async def _written(events: AsyncIterator[httpx2.ServerSentEvent]) -> AsyncIterator[bytes]:
-    async for each in events:
-        name = None if each.event == "message" else each.event
-        yield ServerSentEvent(each.data, event=name, id=each.id or None, sep="\n").encode()
+async def _written(batches: AsyncIterator[list[httpx2.ServerSentEvent]], send: Send) -> AsyncGenerator[bytes]:
+    """The events as bytes. Comments go between them, so that nothing times out while a call is held."""
+
+    async def keep_alive() -> None:
+        while True:
+            await asyncio.sleep(_KEEP_ALIVE)
+            await send({"type": "http.response.body", "body": _COMMENT, "more_body": True})
+
+    comments = asyncio.create_task(keep_alive())
+    try:
+        async for events in batches:
+            yield b"".join(map(_encoded, events))
+    finally:
+        comments.cancel()
+
+
+def _encoded(event: httpx2.ServerSentEvent) -> bytes:
+    name = None if event.event == "message" else event.event
+    return ServerSentEvent(event.data, event=name, id=event.id or None, sep="\n").encode()
 
 
 def _failure(error: GatewayError) -> Response:
     return Response(error_body(error), error.status, media_type="application/json")
-
-
-async def _nothing_more() -> AsgiMessage:
-    """Stands for `receive` in a response, since `Gateway` itself watches for the client to leave."""
-    await anyio.sleep_forever()
-    raise AssertionError

@@ -26,8 +26,10 @@ class GatewayError(Exception):
     """A status, and a message for the client. The message is logged too, so it must quote no header and no value."""
 
     def __init__(self, status: int, message: str) -> None:
-        super().__init__(message)
-        self.status = status
+        self.status, self.message = status, message
+
+    def __str__(self) -> str:
+        return self.message
 
 
 def warn(text: str) -> None:

@@ -23,6 +23,7 @@ class Upstream:
 
     def __init__(self, settings: Settings) -> None:
         self._url = httpx2.URL(settings.upstream)
+        self._prefix = self._url.raw_path.rstrip(b"/")
         self._timeout = httpx2.Timeout(settings.timeout, connect=min(settings.timeout, _CONNECT_TIMEOUT)).as_dict()
         # An idle connection is dropped before a server would drop it, which many do after 5 s.
         limits = httpx2.Limits(max_connections=None, max_keepalive_connections=100, keepalive_expiry=2)
@@ -30,20 +31,19 @@ class Upstream:
 
     @asynccontextmanager
     async def send(
-        self, request: Request, body: bytes, dropped: Collection[bytes] = ()
+        self, request: Request, body: bytes, is_read: bool = True, dropped: Collection[bytes] = ()
     ) -> AsyncIterator[httpx2.Response]:
         """The client's request with this body, and without the `dropped` headers. Leaving cancels it."""
         scope = request.scope
         if not scope["path"].startswith("/") or ".." in scope["path"].replace("\\", "/").replace(";", "/").split("/"):
             raise GatewayError(400, "the path must begin with a slash, and must not climb with ..")
         query = b"?" + scope["query_string"] if scope["query_string"] else b""
-        url = self._url.copy_with(raw_path=self._url.raw_path.rstrip(b"/") + scope["raw_path"] + query)
-        headers = passed_on(scope["headers"], {b"content-length", *dropped})
-        if b"accept-encoding" in dropped:
-            headers.append((b"accept-encoding", b"identity"))
-        outgoing = httpx2.Request(
-            request.method, url, headers=headers, content=body, extensions={"timeout": self._timeout}
-        )
+        # The client may take encodings that we cannot read.
+        own = {b"accept-encoding": b"identity"} if is_read else {}
+        headers = [*passed_on(scope["headers"], (b"content-length", *own, *dropped)), *own.items()]
+        # The path is only ever the request's target, and so has no say in where the request goes.
+        extensions = {"target": self._prefix + scope["raw_path"] + query, "timeout": self._timeout}
+        outgoing = httpx2.Request(request.method, self._url, headers=headers, content=body, extensions=extensions)
         response = await self._transport.handle_async_request(outgoing)
         response.request = outgoing
         try:

@@ -40,6 +40,7 @@ class GivenToolSet(ToolSet):
         self._own_hooks: dict[str, Sequence[Any]] = {}
         if tools is None:
             return
+        compilers = {}
         for name, target in _named(tools):
             if name in self._targets:
                 raise ValueError(f"Two tools are named {show(name)}")
@@ -47,7 +48,8 @@ class GivenToolSet(ToolSet):
             if isinstance(target, Coercer):
                 target, own = target._target, target._options
             self._targets[name] = target
-            self.add(name, partial(self._compile, name, target, own))
+            compilers[name] = partial(self._compile, name, target, own)
+        self.add_later(compilers)
         self._require_strict_names()
 
     def takes_free_text(self, name: str) -> bool:

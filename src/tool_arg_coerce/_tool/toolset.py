@@ -56,11 +56,16 @@ class ToolSet:
         self._tool_names = ToolNames(())
         self._hosted: dict[str, tuple[Any, Hosting]] = {}
 
-    def add(self, name: str, tool: Tool | Callable[[], Tool]) -> None:
-        """A tool, in place of any of that name; or a function that compiles it when it is first asked for."""
+    def add(self, name: str, tool: Tool) -> None:
+        """A tool, in place of any of that name."""
         self._tools[name] = tool
-        if isinstance(tool, Tool) and tool.descriptions:
+        if tool.descriptions:
             self._match(tool.descriptions)
+        self._tool_names = ToolNames(self._tools, self._absent)
+
+    def add_later(self, compilers: Mapping[str, Callable[[], Tool]]) -> None:
+        """For each name, a function that compiles its tool when that is first asked for."""
+        self._tools.update(compilers)
         self._tool_names = ToolNames(self._tools, self._absent)
 
     def remove(self, name: str) -> None:
