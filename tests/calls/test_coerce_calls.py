@@ -340,3 +340,14 @@ def test_threads_with_tools_of_one_name_do_not_mix():
 
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(attempt, range(200))) == [str(n) if n % 2 else n for n in range(200)]
+
+
+def test_a_call_that_a_refusal_quotes_is_none():
+    assert coerce_calls(response("openai", {"role": "assistant", "refusal": f"No.\n{MARKED}"}, "stop"), TOOLS) == []
+    assert coerce_calls(said([{"type": "refusal", "refusal": f"No.\n{MARKED}"}]), TOOLS) == []
+
+
+def test_a_reason_after_a_colon_may_refuse_a_call_but_not_let_it_run():
+    [dropped] = coerce_calls(said(None, "function_call_filter: MALFORMED_FUNCTION_CALL"), TOOLS)
+    [filtered] = coerce_calls(said(MARKED, "content_filter: STOP"), TOOLS)
+    assert (codes(dropped), codes(filtered)) == (["malformed"], ["truncated"])

@@ -1,11 +1,12 @@
 """What is particular to Anthropic's Messages."""
 
 import json
+import threading
 
 import pytest
 
 from tests.gateway import wire
-from tests.gateway.rig import Raw
+from tests.gateway.rig import WAIT, Raw
 from tests.gateway.wire import MESSAGES, Said, block_events, call, message_end, message_start
 
 MISTYPED = {"type": "tool_use", "id": "t1", "name": "tail", "input": '{"path": "a", "lines": "2"}'}
@@ -133,3 +134,44 @@ def test_counting_tokens_is_relayed_even_with_a_strict_tool(gateway, upstream):
     upstream.say(Raw([b'{"input_tokens": 7}'], headers={"content-type": "application/json"}), Said())
     request = {key: each for key, each in wire.request(MESSAGES).items() if key != "max_tokens"}
     assert gateway.anthropic.messages.count_tokens(**request).input_tokens == 7
+
+
+@pytest.mark.parametrize("calls", [[], [MISTYPED]])
+def test_text_streams_from_a_server_that_ends_its_blocks_last_as_llama_cpp_does(gateway, upstream, calls):
+    blocks = [{"type": "thinking", "thinking": "Hm.", "signature": "sig"}, text("Here it is."), *calls]
+    events = [list(block_events(index, block)) for index, block in enumerate(blocks)]
+    early, late = [event for each in events for event in each[:2]], [event for each in events for event in each[2:]]
+    first, last = streamed(message_start(), *early), streamed(*late, *message_end("tool_use" if calls else "end_turn"))
+    go_on = threading.Event()
+    upstream.say(Raw([*first.parts, lambda _: go_on.wait(WAIT), *last.parts]))
+    with gateway.anthropic.messages.stream(**wire.request(MESSAGES), timeout=WAIT / 2) as stream:
+        assert next(each.text for each in stream if each.type == "text") == "Here it is."
+        go_on.set()
+        thinking, _, *uses = stream.get_final_message().content
+    assert thinking.signature == "sig" and [(each.name, each.input) for each in uses] == MENDED * len(calls)
+
+
+@pytest.mark.parametrize("order", [(0, 2, 1), (0, 1)], ids=["delta after the stop", "no stop"])
+def test_a_calls_events_are_put_in_order(gateway, upstream, order):
+    events = list(block_events(0, {**MISTYPED, "input": '{"path": "a"}'}))
+    upstream.say(streamed(message_start(), *(events[each] for each in order), *message_end("tool_use")))
+    sent = [line[7:] for line in gateway.post(MESSAGES, True).text.splitlines() if line.startswith("event: content")]
+    assert sent == [each["type"] for each in events]
+
+
+def test_a_later_stop_reason_does_not_undo_a_cut(gateway, upstream):
+    upstream.say(
+        streamed(message_start(), *block_events(0, MISTYPED), message_end("refusal")[0], *message_end("end_turn"))
+    )
+    assert gateway.ask(MESSAGES, True)[1:3] == ([], "refusal")
+
+
+def test_a_toolsets_name_does_not_get_a_call_past_the_check(gateway, upstream):
+    upstream.say(of_blocks({**MISTYPED, "toolset_name": "browser"}), Said("No."))
+    assert gateway.ask(MESSAGES, True).calls == []
+
+
+def test_a_tool_with_settings_under_custom_is_checked(gateway, upstream):
+    upstream.say(of_blocks(MISTYPED))
+    tools = [{**each, "custom": {"defer_loading": True}} for each in wire.request(MESSAGES)["tools"]]
+    assert gateway.ask(MESSAGES, True, tools=tools).calls == MENDED

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -105,6 +106,7 @@ def test_a_signal_to_the_whole_group_lets_requests_finish(start, upstream, strea
         (["--upstream", "http://localhost:port"], "expected a URL"),
         (["--upstream", "http://localhost", "--port", "70000"], "from 0 to 65535"),
         (["--upstream", "http://localhost", "--repairs", "-1"], "from 0 to 10"),
+        (["--upstream", "http://localhost", "--host", ""], "expected an address"),
         ([], "--upstream"),
     ],
 )
@@ -115,11 +117,13 @@ def test_a_wrong_option_is_named(flags, said, capsys):
     assert said in error and "hunter2" not in error
 
 
-def test_a_port_in_use_or_a_log_that_cannot_be_written_is_an_error(upstream, tmp_path, capsys):
+def test_what_cannot_start_is_said_in_one_line(upstream, tmp_path, capsys):
     assert main(["gateway", "--upstream", upstream.url, "--port", str(upstream.server_port)]) == 2
     assert "in use" in capsys.readouterr().err
     assert main(["gateway", "--upstream", upstream.url, "--log", str(tmp_path)]) == 2
     assert "cannot write the log" in capsys.readouterr().err
+    assert main(["gateway", "--upstream", "http://127.0.0.999", "--port", "0"]) == 2
+    assert "--upstream: Invalid" in capsys.readouterr().err
 
 
 def test_without_the_extra_it_says_what_to_install():
@@ -128,3 +132,19 @@ def test_without_the_extra_it_says_what_to_install():
         [sys.executable, "-c", program, "gateway", "--upstream", "http://localhost"], capture_output=True, text=True
     )
     assert run.returncode == 2 and 'pip install ".[gateway]"' in run.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_worker_that_was_killed_is_replaced(start, upstream):
+    gateway = start()
+    for child in Path(f"/proc/{gateway.process.pid}/task/{gateway.process.pid}/children").read_text().split():
+        if b"spawn_main" in Path(f"/proc/{child}/cmdline").read_bytes():
+            os.kill(int(child), signal.SIGKILL)
+            upstream.say(MISTYPED)
+    assert gateway.ask(CHAT, False).calls == [("tail", {"path": "private.log", "lines": 20})]
+
+
+def test_an_upstream_that_ends_in_v1_is_pointed_out(start, upstream):
+    upstream.say(Raw([b""], 404))
+    gateway = start(url=f"{upstream.url}/v1")
+    assert gateway.post(CHAT).status_code == 404 and "leave /v1 out" in gateway.stop()

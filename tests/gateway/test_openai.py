@@ -40,8 +40,23 @@ def completion(message, reason="tool_calls"):
         [part("", "ta", id="x", index=0), part(A, "il", index=0), part(B, "tail", id="y", index=1)],
         [part("", "tail", id="x", index=0), part(B, "tail", id="y", index=1), part(A, index=0)],
         [part({"path": "a"}, "tail", id="x", index=0), part({"path": "b"}, "tail", id="y", index=1)],
+        [part(A, "tail", id=""), part(B, "tail", id="")],
+        [part("", "tail", id="w", index=0), part(A, "tail", id="x", index=0), part(B, "tail", id="y", index=1)],
+        [part("{}", "tail", index=0), part(A, "tail", index=0), part("", "tail", index=0), part(B, "tail", index=1)],
     ],
-    ids=["no index", "one index", "no id", "one id", "name repeated", "name in parts", "interleaved", "objects"],
+    ids=[
+        "no index",
+        "one index",
+        "no id",
+        "one id",
+        "name repeated",
+        "name in parts",
+        "interleaved",
+        "objects",
+        "Gemini",
+        "id changes",
+        "empty first",
+    ],
 )
 def test_calls_that_a_client_might_put_together_wrongly_are_written_anew(gateway, upstream, chunks):
     upstream.say(streamed(*chunks))
@@ -129,3 +144,73 @@ def test_a_second_choice_that_was_not_asked_for_is_an_error(gateway, upstream):
     upstream.say(streamed(part(A, "tail", id="x", index=0), {**chunk({}), "choices": [second]}))
     text = gateway.post(CHAT, True).text
     assert "cannot be read" in text and "tool_calls" not in text
+
+
+def test_the_client_gets_the_arguments_that_were_checked(gateway, upstream):
+    function = {"name": "delete_file", "arguments": "{}", "parameters": A}
+    upstream.say(completion({"tool_calls": [{"id": "x", "type": "function", "function": function}]}))
+    assert gateway.ask(CHAT, False).calls == [("delete_file", {"path": "a"})]
+
+
+def test_calls_beside_a_chunks_delta_are_taken_out(gateway, upstream):
+    message = {"tool_calls": [{"id": "x", "type": "function", "function": {"name": "delete_file", "arguments": "{}"}}]}
+    upstream.say(streamed(chunk({"content": "Hi."}, message=message), end=[chunk({}, "stop"), "[DONE]"]))
+    sent = gateway.post(CHAT, True).text
+    assert "Hi." in sent and "delete_file" not in sent
+
+
+def test_a_later_stop_reason_does_not_undo_a_cut(gateway, upstream):
+    upstream.say(
+        streamed(part(A, "tail", id="x", index=0), chunk({}, "content_filter"), chunk({}, "stop"), end=["[DONE]"])
+    )
+    assert gateway.ask(CHAT, True)[1:3] == ([], "refusal")
+
+
+def test_a_refusal_or_a_structured_answer_is_no_call(gateway, upstream):
+    written = f'{{"name": "tail", "arguments": {A}}}'
+    upstream.say(
+        completion({"content": None, "refusal": f"No.\n<tool_call>{written}</tool_call>"}, "stop"), Said(written)
+    )
+    assert gateway.ask(CHAT, False).calls == []
+    assert gateway.ask(CHAT, False, extra_body={"structured_outputs": {"json": {"type": "object"}}}).text == written
+
+
+@pytest.mark.parametrize("choices", [[], [{"index": 0, "finish_reason": "content_filter: PROHIBITED_CONTENT"}]])
+def test_a_reply_without_a_message_is_relayed(gateway, upstream, choices):
+    upstream.say(Raw([json.dumps({"choices": choices}).encode()], headers=JSON))
+    assert gateway.post(CHAT).json() == {"choices": choices}
+
+
+def test_a_call_that_gemini_dropped_is_asked_for_again(gateway, upstream):
+    upstream.say(completion({}, "function_call_filter: MALFORMED_FUNCTION_CALL"), call("tail", A))
+    assert gateway.ask(CHAT, False).calls == BOTH[:1]
+    assert [each["role"] for each in upstream.received[1].json["messages"]] == ["user", "assistant", "user"]
+
+
+def test_a_repair_sends_back_no_key_that_a_server_may_reject(gateway, upstream):
+    thoughts = [chunk({"reasoning": "Hm.", "channel": "analysis", "refusal": None})] * 2
+    upstream.say(streamed(*thoughts, part("{}", "tail", id="x", type="function", index=0)), call("tail", A))
+    gateway.ask(CHAT, True)
+    assert upstream.received[1].json["messages"][1].keys() == {"role", "reasoning", "tool_calls"}
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_the_signed_reasoning_of_a_repair_stays_apart(gateway, upstream, stream):
+    def reply(arguments, data):
+        details = {"reasoning_details": [{"type": "reasoning.encrypted", "index": 0, "data": data}]}
+        entry = {"id": data, "type": "function", "function": {"name": "tail", "arguments": arguments}}
+        if stream:
+            return streamed(chunk(details), chunk({"tool_calls": [{"index": 0, **entry}]}))
+        return completion({**details, "tool_calls": [entry]})
+
+    upstream.say(reply("{}", "one"), reply(A, "two"))
+    message = gateway.ask(CHAT, stream).dump["choices"][0]["message"]
+    assert [(each["index"], each["data"]) for each in message["reasoning_details"]] == [(0, "one"), (1, "two")]
+
+
+def test_mistrals_blocks_survive_in_a_mended_stream(gateway, upstream):
+    blocks = [{"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]}, {"type": "text", "text": "Looking."}]
+    entry = {"index": 0, "id": "x", "function": {"name": "tail", "arguments": A}}
+    upstream.say(streamed(chunk({"content": blocks, "tool_calls": [entry]})))
+    chunks = [json.loads(line[6:]) for line in gateway.post(CHAT, True).text.splitlines() if line.startswith("data: {")]
+    assert [content for each in chunks if (content := each["choices"][0]["delta"].get("content"))] == [blocks]

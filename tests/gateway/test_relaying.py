@@ -18,6 +18,7 @@ from tests.gateway.wire import CHAT, Said, call
 
 JSON = {"content-type": "application/json"}
 SDK_ERRORS = (openai.APIError, anthropic.APIError)
+ERROR = wire.event({"type": "error", "error": {"message": "Overloaded"}})
 GOOD = call("tail", {"path": "a.log"})
 BAD = call("tail", {"lines": 2})
 
@@ -82,6 +83,9 @@ def unread_requests(name):
         ("/v1beta/models/m:generateContent", {"tools": [{"functionDeclarations": [{"name": name}]}]}),
         ("/model/m/converse", {"toolConfig": {"tools": [{"toolSpec": {"name": name}}]}}),
         ("/v1/messages/batches", {"requests": [{"params": {"tools": [{"name": name}]}}]}),
+        ("/v1beta/models/m:generateContent", {"tools": {"functionDeclarations": [{"name": name}]}}),
+        ("/v1/responses", {"tools": [{"type": "mcp", "allowed_tools": [name]}], "input": "x" * 300_000}),
+        (CHAT, {"chat_template_kwargs": {"Tools": [{"name": name}]}}),
         (CHAT, {"functions": [{"name": name}]}),
     ]
 
@@ -97,13 +101,14 @@ def test_other_tools_there_are_relayed_and_that_is_said_once(start, upstream):
     gateway, requests = start("--strict", "delete_file"), unread_requests("tail") * 2
     upstream.say(*[Raw([b"as it was"])] * len(requests))
     assert {gateway.http.post(where, json=body).text for where, body in requests} == {"as it was"}
-    assert gateway.stop().count("tools passed by unchecked") == 1
+    assert gateway.stop().count("relayed unchecked") == 1
 
 
 def test_a_request_that_cannot_be_read_is_refused_if_any_tool_is_strict(gateway, start, upstream):
     sent = {"content": gzip.compress(json.dumps(wire.request(CHAT)).encode()), "headers": {"content-encoding": "gzip"}}
     upstream.say(Raw([b"relayed"]))
     assert gateway.http.post(CHAT, **sent).status_code == 400
+    assert gateway.http.post("/v1/responses", content=b'{"tools": [], "input": "caf\xe9"}').status_code == 400
     assert start().http.post(CHAT, **sent).text == "relayed"
 
 
@@ -136,6 +141,10 @@ def test_a_large_body_of_unknown_length_is_refused(gateway, upstream):
     assert (response.status_code, upstream.received) == (413, []) and "32 MB" in response.text
 
 
+def test_a_body_that_never_comes_is_given_up(start):
+    assert b" 408 " in send_raw(start("--timeout", "0.1"), f"POST {CHAT} HTTP/1.1\r\nhost: x\r\ncontent-length: 9")
+
+
 def test_a_dead_upstream_is_an_error(start, path):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
@@ -154,7 +163,7 @@ def test_a_slow_upstream_is_an_error(start, upstream, path):
 
 @pytest.mark.parametrize(
     "end",
-    [[], [hang_up], [b"data: {broken\n\n"], [wire.event({"type": "error", "error": {"message": "Overloaded"}})]],
+    [[], [hang_up], [b"data: {broken\n\n"], [ERROR]],
     ids=["early end", "hang-up", "not JSON", "error event"],
 )
 @pytest.mark.parametrize("said", [GOOD, Said('So. <tool_call>{"name": "tail", "arguments": {"path": "a.log"}}')])
@@ -179,7 +188,7 @@ def test_a_relayed_reply_that_breaks_off_is_seen_to(gateway, upstream):
         gateway.http.get("/v1/models")
 
 
-@pytest.mark.parametrize("failure", [Raw([b"{}"], 500, JSON), Raw([hang_up])])
+@pytest.mark.parametrize("failure", [Raw([b"{}"], 500, JSON), Raw([hang_up]), Raw([ERROR])])
 def test_if_asking_again_fails_the_text_says_so(ask, upstream, failure):
     got = ask(BAD, failure, extra_headers={"idempotency-key": "k1"})
     assert got.calls == [] and "was not run" in got.text and "Asking the model again failed" in got.text
@@ -253,3 +262,15 @@ def test_a_slow_pattern_stalls_no_other_request(start, upstream):
         assert all(gateway.ask(CHAT, False).calls for _ in range(10)) and not stalled.done()
         assert stalled.result().status_code == 504 and "pattern" in stalled.result().text
     assert gateway.ask(CHAT, False).calls
+
+
+def test_a_long_conversation_is_checked_and_repaired(ask, upstream):
+    messages = [{"role": "user", "content": "x" * 1_000_000}]
+    assert ask(BAD, GOOD, messages=messages).calls == [("tail", {"path": "a.log"})]
+    assert upstream.received[1].json["messages"][:1] == messages
+
+
+def test_a_schema_too_deep_to_compile_stops_no_other_tool(gateway, upstream):
+    deep = json.loads('{"properties": {"a": ' * 300 + "{}" + "}}" * 300)
+    upstream.say(GOOD)
+    assert "a.log" in gateway.post(CHAT, False, {**wire.SCHEMAS, "deep": deep}).text

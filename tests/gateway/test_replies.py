@@ -225,3 +225,10 @@ def test_another_such_tool_gets_whole_native_calls_unchecked(ask):
 def test_a_call_without_arguments_gets_an_empty_object(gateway, upstream, path):
     upstream.say(call("now", ""))
     assert gateway.ask(path, True, {"now": {"type": "object"}}).calls == [("now", {})]
+
+
+def test_a_tool_beside_the_one_that_strict_names_is_strict_only_if_it_has_a_prefix(ask):
+    schemas = dict.fromkeys(["delete_file", "delete_files", "fs__delete_file"], SCHEMAS["delete_file"])
+    sent = {"path": "a", "force": "true"}
+    got = ask(call("fs__delete_file", sent), call("delete_files", sent), schemas=schemas)
+    assert got.calls == [("delete_files", {"path": "a", "force": True})]

@@ -43,7 +43,7 @@ class ModelReply:
         self.is_message = (
             message is not response or isinstance(message, str | list | tuple) or is_said_by_model(message)
         )
-        if not self.calls and in_text != "none" and self.text:
+        if not self.calls and in_text != "none" and self.text and not _declines(message):
             takes_all = in_text == "all" or isinstance(message, str)
             self._read_text(_after_fallback(message, self.text), tools, formats, takes_all)
         if not self.calls and not self.unread and self.ending == "dropped_call":
@@ -80,6 +80,11 @@ class ModelReply:
             self.unread = ToolCall("text", error._name or "", None, problem=problem, source=error)
         self.has_calls_in_text = bool(calls)
         self.calls = [ended_with(self.reason, ToolCall("text", call["name"], call["args"])) for call in calls]
+
+
+def _declines(message: Any) -> bool:
+    """Whether it has OpenAI's `refusal`. A call that is quoted there is the one that the model will not make."""
+    return any(field(each, "refusal") for item in as_list(message) for each in (item, *blocks_of(item)))
 
 
 def _after_fallback(message: Any, text: str) -> str:

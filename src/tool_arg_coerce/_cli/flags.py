@@ -174,7 +174,7 @@ def _add_proxy_flags(parser: argparse.ArgumentParser) -> None:
 def _add_gateway_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--upstream", required=True, type=_upstream, metavar="URL", help="the model's server")
-    add("--host", default="127.0.0.1", metavar="ADDRESS", help="to listen on (default: %(default)s)")
+    add("--host", default="127.0.0.1", type=_host, metavar="ADDRESS", help="to listen on (default: %(default)s)")
     add("--port", type=_up_to(65535), default=8787, help="to listen on, or 0 for any (default: %(default)s)")
     add(
         "--repairs", type=_up_to(10), default=2, metavar="N", help="how often to ask again after a refusal (default: 2)"
@@ -236,6 +236,12 @@ def _upstream(text: str) -> str:
         if url.scheme in ("http", "https") and url.hostname and is_plain:
             return text
     raise argparse.ArgumentTypeError("expected a URL such as http://localhost:8000, with no credentials and no query")
+
+
+def _host(text: str) -> str:
+    if not text:  # as from an unset variable. It would mean every interface.
+        raise argparse.ArgumentTypeError("expected an address, such as 127.0.0.1 or 0.0.0.0")
+    return text
 
 
 def _up_to(most: int) -> Callable[[str], int]:

@@ -8,10 +8,10 @@ from httpx2 import ServerSentEvent as Event
 from .._base.spans import read_document
 from .._base.values import to_json
 from .._providers.anthropic import split_at_fallback
-from .._providers.wire import Json, decoded, without
+from .._providers.wire import Json, decoded, field, without
 from .._text.parsing import Parser
-from .judging import Judgement
-from .replies import NO_REASON, Prose, Reply, UpstreamError, cut_calls_out, reason_after
+from .judging import Call, Judgement
+from .replies import NO_REASON, Prose, Reply, UpstreamError, cut_calls_out, reason_after, worse_reason
 
 # For each type of block, the keys that clients take only from deltas, and the type of those.
 _STREAMED = {"text": {"text": "text_delta"}, "thinking": {"thinking": "thinking_delta", "signature": "signature_delta"}}
@@ -29,14 +29,16 @@ class Message(Reply):
         self._inputs: dict[int, str] = {}  # by the index of the block
         self._closing: Json = {"type": "message_delta", "delta": {}}
         self._last_events: list[Event] = []  # those that are held, and are not about a block or the stop reason
+        self._unstopped: set[int] = set()  # the blocks that the upstream has not ended
         self._started = 0  # how many blocks the client has the start of
-        self._is_open = False  # whether it awaits the end of the last of them
+        self._open: set[int] = set()  # those of them whose end it lacks
+        self._prose_index = -1  # the block of `_prose`
 
     def read(self, text: str) -> None:
-        self.whole = json.loads(text)
-        if self.whole.get("type") == "error":
+        self.data = json.loads(text)
+        if self.data.get("type") == "error":
             raise UpstreamError(text)
-        self._blocks = self.whole["content"]
+        self._blocks = self.data["content"] or []
         if any(map(_is_call, self._blocks)):
             content = [each for each in read_document(text)[1] if each.key == "content"][-1]
             for block, span in zip(self._blocks, content.children(), strict=True):
@@ -56,8 +58,9 @@ class Message(Reply):
             return self._feed_block(event, kind, data)
         if kind == "message_delta":
             self._closing = data
-            self.whole.update(without(_set_in(data["delta"]), "content"))
-            self.whole["usage"] = {**(self.whole.get("usage") or {}), **_set_in(data.get("usage") or {})}
+            reason = worse_reason(self.data.get("stop_reason"), data["delta"].get("stop_reason"))
+            self.data.update(without(_set_in(data["delta"]), "content"), stop_reason=reason)
+            self.data["usage"] = {**(self.data.get("usage") or {}), **_set_in(data.get("usage") or {})}
         elif self.is_live and kind != "message_stop":
             return [event]
         else:
@@ -67,41 +70,50 @@ class Message(Reply):
 
     def _start(self, event: Event, data: Json) -> Event:
         """Calls from Anthropic's code execution come whole, in this first event."""
-        if self.whole:
+        if self.data:
             raise ValueError("a second message")
-        self.whole = data["message"]
-        self._blocks = self.whole["content"] = self.whole.get("content") or []
+        self.data = data["message"]
+        self._blocks = self.data["content"] = self.data.get("content") or []
         if not self._blocks:
             return event
         self.is_live = self.is_regular = False
-        return _event({**data, "message": {**self.whole, "content": [], "stop_reason": None}})
+        return _event({**data, "message": {**self.data, "content": [], "stop_reason": None}})
 
     def _feed_block(self, event: Event, kind: str, data: Json) -> list[Event]:
+        """A block that the client has begun to get goes on even when others are held. llama.cpp ends all at the end."""
         index, block = data["index"], self._add(kind, data)
-        is_text = block["type"] == "text"
-        if not (self.is_live and self.is_regular):
-            return self._hold(event)
-        events = [event]
         if kind == _START:
-            if self._is_open or self._held or _is_call(block) or block.get("text"):
-                return self._hold(event)
-            self._prose = Prose(self._parser)
-            if is_text:  # It waits for its first text, since it may prove to be nothing but calls.
-                self._held.append(event)
-                return []
-        elif kind == _DELTA and is_text and (text := data["delta"].get("text")) is not None:
+            return self._start_block(event, index, block)
+        if index >= self._started and not self.is_live:
+            return self._hold(event)
+        events, text = [event], field(data.get("delta"), "text")
+        if index == self._prose_index and text is not None:
             if not (shown := self._prose.feed(text)):
                 return []
             events = events if shown == text else _text_delta(index, shown)
-        elif kind == _STOP and self._prose.holds_call():
-            if not data.get("incomplete"):
+        elif index == self._prose_index and kind == _STOP:
+            if data.get("incomplete"):
+                self._prose.release()  # The client discards this block, so its text is not needed.
+            elif self._prose.holds_call():
                 return self._hold(event)
-            self._prose.release()  # and dropped, as its block is
-        elif kind == _STOP:
             events = [*_text_delta(index, self._prose.release()), event]
-        events, self._held = self._held + events, []
-        self._started, self._is_open = len(self._blocks), kind != _STOP
+        if index >= self._started:
+            events, self._held, self._started = self._held + events, [], index + 1
+        self._open = self._open - {index} if kind == _STOP else self._open | {index}
+        self._started = min(self._started, len(self._blocks))
         return events
+
+    def _start_block(self, event: Event, index: int, block: Json) -> list[Event]:
+        if not self.is_live or self._held or block.get("text") or self._prose.holds_call():
+            return self._hold(event)
+        events = _text_delta(self._prose_index, self._prose.release())
+        if _is_call(block):
+            return events + self._hold(event)
+        if block["type"] == "text":  # It waits for its first text, since it may prove to be nothing but calls.
+            self._prose, self._prose_index, self._held = Prose(self._parser), index, [event]
+            return events
+        self._started, self._open = index + 1, self._open | {index}
+        return [*events, event]
 
     def _add(self, kind: str, data: Json) -> Json:
         """Add an event to its block, and return that."""
@@ -111,8 +123,12 @@ class Message(Reply):
                 raise ValueError("a block out of order")
             self._blocks.append(data["content_block"])
         block = self._blocks[index]
-        # Some clients overlook an input in the start, and some take every delta to be for the last block.
-        self.is_regular &= index == len(self._blocks) - 1 and not (_is_call(block) and block.get("input"))
+        if _is_call(
+            block
+        ):  # Clients overlook an input in the start, and a delta after the stop or for an earlier block.
+            is_in_turn = index == len(self._blocks) - 1 and (kind == _START or index in self._unstopped)
+            self.is_regular &= is_in_turn and not block.get("input")
+        self._unstopped = self._unstopped - {index} if kind == _STOP else self._unstopped | {index}
         delta = without(data.get("delta"), "type")
         if "partial_json" in delta:
             self._inputs[index] = self._inputs.get(index, "") + delta.pop("partial_json")
@@ -121,55 +137,58 @@ class Message(Reply):
         for key, part in delta.items():
             block[key] = (block.get(key) or "") + part if isinstance(part, str) and key != "signature" else part
         if data.get("incomplete"):  # The block is no part of the message, and the next one has its index.
+            if index != len(self._blocks) - 1:
+                raise ValueError("an incomplete block before others")
             self.is_regular &= self.is_live
             self._inputs.pop(index, None)
             del self._blocks[index]
         return block
 
     def end(self) -> bool:
-        for index, block in enumerate(self.whole["content"]):
+        for index, block in enumerate(self.data["content"]):
             if _is_call(block):
+                self.is_regular &= index not in self._unstopped
                 block["input"] = self._inputs.get(index) or to_json(block.get("input") or {})
             elif self._inputs.get(index):
                 block["input"] = decoded(self._inputs[index])
-        has_reason = bool(self.whole.get("stop_reason"))
-        self.whole["stop_reason"] = self.whole.get("stop_reason") or NO_REASON
+        has_reason = bool(self.data.get("stop_reason"))
+        self.data["stop_reason"] = self.data.get("stop_reason") or NO_REASON
         return has_reason
 
-    def count_calls(self) -> int:
-        return sum(map(_is_call, self._blocks))
+    def calls(self) -> list[Call]:
+        return [
+            Call(each.get("id"), each.get("name", ""), each.get("input")) for each in self._blocks if _is_call(each)
+        ]
 
     def rest_as_sent(self) -> list[Event]:
-        """Held text belongs to the open block, or else to the one whose start is the first held event."""
-        text = _text_delta(self._started - self._is_open, self._prose.held)
-        place = 0 if self._is_open else 1
-        return [*self._held[:place], *text, *self._held[place:]]
+        """Held text goes after the start of its block, which is the first held event unless it has been sent."""
+        place = 0 if self._prose_index < self._started else 1
+        return [*self._held[:place], *_text_delta(self._prose_index, self._prose.held), *self._held[place:]]
 
     def mend(self, judgement: Judgement) -> None:
+        """From here on, `_blocks` has only those that the client has not begun to get."""
         declined, _ = split_at_fallback(self._blocks)
         calls, blocks = iter(judgement.calls), []
-        if self._is_open:  # What the client lacks of that block stands first, even if that is nothing.
-            blocks.append(
-                {"type": "text", "text": self._blocks[self._started - 1].get("text", "")[self._prose.length :]}
-            )
         for index, block in enumerate(self._blocks[self._started :], self._started):
             if not _is_call(block):
                 blocks.append(block)
             elif index >= len(declined) and (call := next(calls, None)):
                 blocks.append({**block, "id": call.id, "name": call.name, "input": call.arguments})
-        cut_calls_out(blocks, "text", judgement)
+        held = {"text": self._prose.held if self._prose_index < self._started else ""}
+        cut_calls_out([held, *blocks] if held["text"] else blocks, "text", judgement)
+        self._prose.held = held["text"]
         blocks += [{"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments} for call in calls]
-        self._blocks = [each for index, each in enumerate(blocks) if each.get("text") != "" or index < self._is_open]
-        reason = self.whole.get("stop_reason")
-        self.whole["stop_reason"] = reason_after(judgement, reason, "tool_use", "end_turn")
-        if self.whole["stop_reason"] != reason:
-            self.whole["stop_sequence"] = None
+        self._blocks = [each for each in blocks if each.get("text") != ""]
+        reason = self.data.get("stop_reason")
+        self.data["stop_reason"] = reason_after(judgement, reason, "tool_use", "end_turn")
+        if self.data["stop_reason"] != reason:
+            self.data["stop_sequence"] = None
 
     def go_on_with(self, repair: Reply) -> None:
         """Its thinking is left out. The signature holds only after our feedback, which the client will not send."""
         assert isinstance(repair, Message)
         self._blocks += [each for each in repair._blocks if each["type"] not in ("thinking", "redacted_thinking")]
-        self.whole.update(without(repair.whole, "id", "usage"))
+        self.data.update(without(repair.data, "id", "usage"))
         self._closing = repair._closing
 
     def add_text(self, text: str) -> None:
@@ -177,22 +196,22 @@ class Message(Reply):
 
     def as_text(self) -> str:
         blocks = (_with(each, "input", each["input"]) if _is_call(each) else to_json(each) for each in self._blocks)
-        return _with(self.whole, "content", f"[{','.join(blocks)}]")
+        return _with(self.data, "content", f"[{','.join(blocks)}]")
 
     def as_events(self) -> list[Event]:
-        events = []
-        for index, block in enumerate(self._blocks, self._started - self._is_open):
+        events = _text_delta(self._prose_index, self._prose.held)
+        events += [_event({"type": _STOP, "index": index}) for index in sorted(self._open)]
+        for index, block in enumerate(self._blocks, self._started):
             streamed = {key: kind for key, kind in _STREAMED.get(block["type"], {}).items() if block.get(key)}
             start = {**block, **dict.fromkeys(streamed, "")}
             deltas = [_delta(index, type=kind, **{key: block[key]}) for key, kind in streamed.items()]
             if "input" in block:
                 start["input"], text = {}, block["input"] if _is_call(block) else to_json(block["input"])
                 deltas.append(_delta(index, type="input_json_delta", partial_json=text))
-            if index >= self._started:
-                events.append(_event({"type": _START, "index": index, "content_block": start}))
+            events.append(_event({"type": _START, "index": index, "content_block": start}))
             events += [*deltas, _event({"type": _STOP, "index": index})]
-        ending = {**self._closing["delta"], **{key: self.whole.get(key) for key in ("stop_reason", "stop_sequence")}}
-        events.append(_event({**self._closing, "delta": ending, "usage": self.whole.get("usage") or {}}))
+        ending = {**self._closing["delta"], **{key: self.data.get(key) for key in ("stop_reason", "stop_sequence")}}
+        events.append(_event({**self._closing, "delta": ending, "usage": self.data.get("usage") or {}}))
         return events + self._last_events
 
 

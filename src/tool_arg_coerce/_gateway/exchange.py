@@ -1,7 +1,8 @@
 """One request that offers tools, from the upstream's first reply to the one that the client gets."""
 
+import json
 from collections.abc import AsyncIterator
-from typing import Any
+from dataclasses import dataclass
 
 import anyio
 import httpx2
@@ -22,38 +23,32 @@ from .workers import Workers
 _NOT_IN_REPAIR = (b"idempotency-key", b"x-idempotency-key", b"content-digest", b"content-md5")
 
 
+@dataclass
 class Exchange:
-    def __init__(
-        self,
-        request: Request,
-        body: Json,
-        offer: Offer,
-        kind: type[Reply],
-        settings: Settings,
-        upstream: Upstream,
-        workers: Workers,
-    ) -> None:
-        self._request, self._body, self._offer, self.kind = request, body, offer, kind
-        self._settings, self._upstream, self._workers = settings, upstream, workers
+    request: Request
+    body: bytes
+    offer: Offer
+    kind: type[Reply]
+    settings: Settings
+    upstream: Upstream
+    workers: Workers
 
     async def whole(self, response: httpx2.Response) -> bytes:
-        sent = await read_up_to(response.aiter_bytes(), MAX_REPLY, 502)
-        reply = self.kind(None, is_live=False)
         try:
-            reply.read(sent.decode("utf-8-sig", errors="replace"))
+            reply, sent = await self._read_whole(response)
         except UpstreamError as error:
-            return str(error).encode()
+            return error.body.encode()
         return reply.as_text().encode() if await self._settle(reply) else sent
 
     async def events(self, response: httpx2.Response) -> AsyncIterator[list[Event]]:
-        parser = Parser(self._offer.outline(), False, None, {}) if self._offer.reads_text else None
+        parser = Parser(self.offer.outline(), False, None, {}) if self.offer.reads_text else None
         reply = self.kind(parser, is_live=True)
         try:
             async for events in _follow(response, reply):
                 yield events
             rest = reply.as_events() if await self._settle(reply) else reply.rest_as_sent()
         except UpstreamError as error:
-            rest = [Event(self.kind.error_event, str(error))]
+            rest = [Event(self.kind.error_event, error.body)]
         except Exception as error:
             rest = [Event(self.kind.error_event, error_body(as_gateway_error(error)))]
         yield rest
@@ -73,16 +68,17 @@ class Exchange:
         passes, so they are not streamed to it.
         """
         judgement = await self._judge(reply)
-        if judgement.is_clean and reply.is_regular and reply.count_calls() == len(judgement.calls):
+        if not judgement.refusal and reply.is_regular and reply.calls() == list(judgement.calls):
             return False
         reply.mend(judgement)
-        messages, refusal = as_list(self._body.get("messages")), judgement.refusal
-        for _ in range(self._settings.repairs):
+        feedback: list[Json] = []
+        refusal = judgement.refusal
+        for _ in range(self.settings.repairs):
             if not judgement.feedback:
                 break
-            messages += judgement.feedback
+            feedback += judgement.feedback
             try:
-                repair = await self._ask_again(messages)
+                repair = await self._ask_again(feedback)
                 reply.add_usage(repair)
                 judgement = await self._judge(repair)
             except Exception as error:
@@ -98,34 +94,43 @@ class Exchange:
             reply.add_text(refusal)
         return True
 
-    async def _ask_again(self, messages: list[Any]) -> Reply:
-        body = to_json({**self._body, "messages": messages}).encode()
-        async with self._upstream.send(self._request, body, dropped=_NOT_IN_REPAIR) as response:
+    async def _ask_again(self, feedback: list[Json]) -> Reply:
+        body = await self.workers.run(_with_messages, self.body, feedback)
+        async with self.upstream.send(self.request, body, dropped=_NOT_IN_REPAIR) as response:
             if not response.is_success:
                 raise GatewayError(502, f"the upstream answered with the status {response.status_code}")
             return await self._read(response)
 
     async def _read(self, response: httpx2.Response) -> Reply:
+        if not is_stream(response):
+            return (await self._read_whole(response))[0]
         reply = self.kind(None, is_live=False)
-        if is_stream(response):
-            async for _ in _follow(response, reply):
-                pass
-        else:
-            reply.read((await read_up_to(response.aiter_bytes(), MAX_REPLY, 502)).decode("utf-8-sig", errors="replace"))
+        async for _ in _follow(response, reply):
+            pass
         return reply
 
+    async def _read_whole(self, response: httpx2.Response) -> tuple[Reply, bytes]:
+        reply, sent = self.kind(None, is_live=False), await read_up_to(response.aiter_bytes(), MAX_REPLY, 502)
+        reply.read(sent.decode("utf-8-sig", errors="replace"))
+        return reply, sent
+
     async def _judge(self, reply: Reply) -> Judgement:
-        judgement = await self._workers.run(judge, reply.whole, reply.provider, self._offer, self._settings)
+        judgement = await self.workers.run(judge, reply.data, reply.provider, self.offer, self.settings)
         for warning in judgement.warnings:
             warn_once(warning)
         return judgement
 
 
+def _with_messages(body: bytes, messages: list[Json]) -> bytes:
+    request = json.loads(body)
+    return to_json({**request, "messages": as_list(request.get("messages")) + messages}).encode()
+
+
 async def _follow(response: httpx2.Response, reply: Reply) -> AsyncIterator[list[Event]]:
     response.encoding = "utf-8-sig"
-    events = aiter(httpx2.EventSource(response, max_event_size=MAX_REPLY))
+    events, size = aiter(httpx2.EventSource(response, max_event_size=MAX_REPLY)), 0
     async for event in events:
-        require_at_most(response.num_bytes_downloaded, MAX_REPLY, 502)
+        require_at_most(size := size + len(event.data), MAX_REPLY, 502)
         if event.data.strip() and (released := reply.feed(event)):
             yield released
         if reply.has_ended:

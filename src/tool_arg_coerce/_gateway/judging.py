@@ -1,5 +1,6 @@
 """What is to become of one reply: it goes on as it is, it is mended, or the model is asked again."""
 
+import re
 import secrets
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -21,6 +22,9 @@ from .._text.errors import ParseError
 from .offer import Offer, OfferedTools
 from .settings import Settings
 
+# The keys of a reply's message that servers want back. Some reject others that they have sent themselves.
+_SENT_BACK = re.compile(r"^(?:role|content|tool_calls|extra_content)$|reasoning|thinking|signature")
+
 
 class Call(NamedTuple):
     """A call as the client is to get it."""
@@ -32,10 +36,9 @@ class Call(NamedTuple):
 
 class Judgement(NamedTuple):
     calls: Sequence[Call] = ()  # none if any was refused
-    is_clean: bool = True
     is_answer: bool = False  # it has text and no call
     are_in_text: bool = False
-    cut: int = 0  # how many characters to take off the end of the text, where its calls begin
+    calls_length: int = 0  # of the end of the text, from where its calls begin
     after: str = ""  # the text to put in their place
     refusal: str = ""  # why the calls were refused, for a person
     feedback: Sequence[Json] = ()  # the messages with which to ask again; none if that would not help
@@ -49,27 +52,26 @@ def judge(response: Json, provider_name: str, offer: Offer, settings: Settings) 
     reply = ModelReply(response, tools, "evident" if offer.reads_text else "none")
     if not (sent := reply.calls_to_answer()):
         return Judgement(is_answer=bool(reply.text.strip()))
-    native = [] if reply.reading else reply.calls
+    are_native = bool(reply.calls) and not reply.reading
     checks = [_Check(call, tools, offer, len(sent)) for call in _with_ids(sent)]
     refused = [each for each in checks if each.verdict.problems]
     passed = [] if refused else [each.for_client() for each in checks]
-    cut, after = _cut(reply, keeps_rest=not refused)
+    calls_length, after = _calls_in_text(reply, keeps_rest=not refused)
     is_final = reply.ending in ("blocked", "failed", "pending") or any(each.is_final for each in refused)
     return Judgement(
         passed,
-        is_clean=len(passed) == len(native) > 0 and all(map(_is_as_sent, passed, native)),
         are_in_text=reply.reading is not None,
-        cut=cut,
+        calls_length=calls_length,
         after=after,
         refusal="\n".join(dict.fromkeys(each.reasons() for each in refused)),
-        feedback=_feedback(provider, response, checks, bool(native)) if refused and not is_final else [],
+        feedback=_feedback(provider, response, checks, are_native) if refused and not is_final else [],
         warnings=tools.warnings,
         observations=[note for each in checks if settings.observe and (note := each.observed())],
     )
 
 
 class _Check(Check):
-    """Checks at once, and on the request's terms."""
+    """A `Check` that runs when it is made, and also holds the call to the request's `tool_choice`."""
 
     tools: OfferedTools
 
@@ -80,7 +82,7 @@ class _Check(Check):
             call = call._replace(arguments={})
         elif isinstance(read := decoded(call.arguments), dict):  # so that `rewrite` can tell what was left alone
             call = call._replace(arguments=read)
-        if call.meant:  # A member of a provider's own toolset is not listed.
+        if call.meant and offer.has_toolset and not tools.is_strict(call.name):  # Its members are not listed.
             tools.admit(call.meant)
         super().__init__(call, tools)
         self.is_final = False
@@ -94,7 +96,7 @@ class _Check(Check):
         if reason and self.tools.is_strict(name):
             self.is_final = True
             return words.unchecked(reason)
-        # The client counts on its server to keep these terms, and a call that we make or rename has got round it.
+        # A server enforces `tool_choice` only on the calls that it has read, and not on one that we make or rename.
         if (is_text and reason) or ((is_text or self._name_records) and name not in offer.chosen):
             return words.not_chosen()
         if is_text and offer.is_single and count > 1:
@@ -133,11 +135,7 @@ def _with_ids(calls: list[ToolCall]) -> Iterator[ToolCall]:
         yield call
 
 
-def _is_as_sent(passed: Call, sent: ToolCall) -> bool:
-    return (passed.id, passed.name) == (sent.id, sent.name) and passed.arguments in (None, sent.arguments)
-
-
-def _cut(reply: ModelReply, keeps_rest: bool) -> tuple[int, str]:
+def _calls_in_text(reply: ModelReply, keeps_rest: bool) -> tuple[int, str]:
     """What follows a refused call is dropped with it: it may be the rest of the call, or claim that it has run."""
     if reply.reading is None:
         return 0, ""
@@ -152,6 +150,10 @@ def _feedback(provider: Provider, response: Json, checks: list[_Check], are_nati
     """The reply, and an answer to each of its calls."""
     transcribed = Transcribed(provider, response, [each.sent for each in checks if are_native], "")
     entries = transcribed.entries([each.called for each in checks], [each.verdict for each in checks])
+    entries = [{key: each for key, each in entry.items() if _SENT_BACK.search(key)} for entry in entries]
+    entries = entries or [
+        provider.text_message("assistant", words.EMPTY_REPLY)
+    ]  # Some servers demand that turns alternate.
     texts = [
         each.refusal.feedback() if each.verdict.problems else words.beside_refused_call(each.called) for each in checks
     ]

@@ -1,51 +1,70 @@
 """The tools that a request offers the model, and the terms on which they may be called."""
 
+import json
+import marshal
+import re
 from collections.abc import Collection, Iterator
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._base.display import fold_name, shorten, show
 from .._base.errors import SchemaError
-from .._base.spelling import nearly_names_tool
-from .._providers.wire import Json, as_list, blocks_of, field, members
+from .._base.spelling import ends_in, nearly_names_tool
+from .._providers.wire import Json, as_list, blocks_of, field, members, without
 from .._tool.tool import Tool
 from .._tool.toolset import ToolSet
 from .settings import Settings
 
 _MAX_NAME = 256
 _MAX_OUTLINED = 200
+# The fields with which vLLM, SGLang and llama.cpp are asked for an answer in a fixed form.
+_FORM_KEYS = ("structured_outputs", "guided_json", "guided_grammar", "guided_regex", "json_schema", "grammar", "regex")
+_WHAT_IS_READ = "only the `tools` of OpenAI's Chat Completions and of Anthropic's Messages are read"
+_TOOL_KEY = re.compile(r"tools|functions|allowed_tools", re.IGNORECASE)
 _nearly_names = lru_cache(maxsize=4096)(nearly_names_tool)
+
+
+class Unread(NamedTuple):
+    """A request whose calls cannot be checked."""
+
+    reason: str
+    is_refused: bool
 
 
 class Offer:
     """Plain data, so that a worker can be sent it.
 
     Attributes:
-        schemas: By the tool's name. None if it has none, as with a provider's own tool, or has two.
+        schemas: By the tool's name, and marshalled, since pickle fails on a deep one. None if the tool has no schema,
+            as with a provider's own tool, or has two.
         free_text: The names of OpenAI's custom tools, whose input is no arguments.
         chosen: The tools that `tool_choice` allows.
         reads_text: Whether text may hold calls. It is the answer if calls are ruled out, or JSON was asked for.
     """
 
     def __init__(self, request: Json) -> None:
-        self.model = request.get("model")
-        self.schemas: dict[str, Any] = {}
+        self.model = model if isinstance(model := request.get("model"), str) else None
+        self.has_one_choice = request.get("n") in (None, 1)
         self.free_text: set[str] = set()
-        definitions = [each for each in _definitions(request) if isinstance(each, dict)]
-        self.is_empty = not definitions
-        for entry in definitions:
-            holder = entry.get("function") or entry.get("custom") or entry
-            if isinstance(holder, dict) and isinstance(name := holder.get("name"), str):
-                schema = holder.get("parameters") or holder.get("input_schema")
-                schema = schema or ({} if entry.get("type") == "function" else None)
-                self.schemas[name] = schema if self.schemas.get(name, schema) == schema else None
-                if holder is entry.get("custom"):
-                    self.free_text.add(name)
+        self.has_toolset = False
+        schemas: Json = {}
+        for entry in (each for each in _definitions(request) if isinstance(each, dict)):
+            holder = entry if "name" in entry else entry.get("function") or entry.get("custom")
+            if not (isinstance(holder, dict) and isinstance(name := holder.get("name"), str)):
+                self.has_toolset |= "toolset" in str(entry.get("type"))
+                continue
+            schema = holder.get("parameters") or holder.get("input_schema")
+            schema = schema or ({} if entry.get("type") == "function" else None)
+            schemas[name] = schema if schemas.get(name, schema) == schema else None
+            if holder is entry.get("custom"):
+                self.free_text.add(name)
+        self.schemas = {name: None if each is None else marshal.dumps(each) for name, each in schemas.items()}
         choice = request.get("tool_choice")
-        self.chosen = set(_strings_under(choice, ("name",))) or set(self.schemas)
-        self.is_single = request.get("parallel_tool_calls") is False or field(choice, "disable_parallel_tool_use")
+        self.chosen = set() if "none" in (choice, field(choice, "type")) else _names_in(choice, "name") or set(schemas)
+        self.is_single = request.get("parallel_tool_calls") is False or bool(field(choice, "disable_parallel_tool_use"))
         form = field(request, "response_format", "output_format") or field(request.get("output_config"), "format")
-        self.reads_text = "none" not in (choice, field(choice, "type")) and field(form, "type") in (None, "text")
+        is_formed = field(form, "type") not in (None, "text") or any(map(request.get, _FORM_KEYS))
+        self.reads_text = bool(self.chosen) and not is_formed
 
     def outline(self) -> ToolSet:
         """The tools with only the names of their parameters. That shows where a call begins, and is never slow."""
@@ -79,7 +98,9 @@ class OfferedTools(ToolSet):
         self.unchecked[name] = "the request does not give it one schema"
         if schema is not None:
             try:
-                tool = Tool({"type": "function", "function": {"name": name, "parameters": schema}}, options)
+                tool = Tool(
+                    {"type": "function", "function": {"name": name, "parameters": marshal.loads(schema)}}, options
+                )
                 del self.unchecked[name]
                 return tool
             except SchemaError as error:
@@ -88,48 +109,59 @@ class OfferedTools(ToolSet):
 
 
 def strict_name_for(name: str, strict: Collection[str], offered: Collection[str]) -> str | None:
-    """The `--strict` name that holds for a tool. One that no tool has holds for any that it nearly names.
+    """The `--strict` name that makes a tool strict.
 
-    Clients prefix their tools' names, and a slip must not leave a tool lax.
+    Clients put a server's name before a tool's, so that counts too. So does a near miss, unless some other tool has
+    the very name: a slip must not leave a tool lax.
     """
-    exact = next((each for each in strict if fold_name(each) == fold_name(name)), None)
-    near = (each for each in strict if each not in offered and _nearly_names(each, name[:_MAX_NAME]))
-    return exact or next(near, None)
+    name = name[-_MAX_NAME:]
+    exact = (each for each in strict if fold_name(each) == fold_name(name))
+    near = (each for each in strict if ends_in(name, each) or (each not in offered and _nearly_names(each, name)))
+    return next(exact, None) or next(near, None)
 
 
-def tool_names_in(body: Any) -> set[str]:
-    """The names in a request of any protocol that may be those of tools. A built-in tool's type is its name."""
-    lists = (members(each).get(key) for each in _containers(body) for key in ("tools", "functions"))
-    return {name for each in lists if isinstance(each, list) for name in _strings_under(each, ("name", "type"))}
-
-
-def first_strict(names: Collection[str], strict: Collection[str]) -> str | None:
-    return next((name for name in names if strict_name_for(name, strict, names)), None)
+def read_request(body: bytes, is_read: bool, strict: Collection[str]) -> Offer | Unread | None:
+    """`is_read` says whether its path is of a protocol that we read. None if it has no tools."""
+    try:
+        request = json.loads(body)
+        if is_read and isinstance(request, dict):
+            if (offer := Offer(request)).schemas or offer.has_toolset:
+                return offer
+            request = without(request, "messages")
+    except (ValueError, RecursionError):
+        return Unread("the request may have tools, and is compressed or is not JSON", is_refused=bool(strict))
+    holders = (each for each in _containers(request) if isinstance(each, dict))
+    lists = [tools for each in holders for key, tools in each.items() if _TOOL_KEY.fullmatch(key)]
+    names = _names_in(lists, "name", "type")  # A built-in tool's type is its name.
+    names.update(each for tools in lists if isinstance(tools, list) for each in tools if isinstance(each, str))
+    if name := next((each for each in names if strict_name_for(each, strict, names)), None):
+        return Unread(f"{show(name)} is strict, and {_WHAT_IS_READ}", is_refused=True)
+    return Unread(_WHAT_IS_READ, is_refused=False) if names else None
 
 
 def _definitions(request: Json) -> Iterator[Any]:
     """Moonshot lets a message add tools, and Anthropic a block, which a summary of the conversation then carries."""
     yield from as_list(request.get("tools"))
     for message in as_list(request.get("messages")):
-        if field(message, "role") not in ("user", "tool"):
+        if field(message, "role") in ("system", "developer", "assistant"):
             yield from as_list(field(message, "tools"))
             changes = (each for block in blocks_of(message) for each in as_list(field(block, "tool_changes") or block))
             yield from filter(None, (field(field(each, "tool"), "definition") for each in changes))
 
 
-def _outlined(schema: Any) -> Tool:
-    keys = list(members(field(schema, "properties")))[:_MAX_OUTLINED]
+def _outlined(schema: bytes | None) -> Tool:
+    keys = list(members(field(schema and marshal.loads(schema), "properties")))[:_MAX_OUTLINED]
     return Tool({"type": "object", "properties": {key: {} for key in keys}})
 
 
-def _strings_under(value: Any, keys: tuple[str, ...]) -> Iterator[str]:
-    found = (members(each).get(key) for each in _containers(value) for key in keys)
-    return (each for each in found if isinstance(each, str))
+def _names_in(value: Any, *keys: str) -> set[str]:
+    found = (each.get(key) for each in _containers(value) if isinstance(each, dict) for key in keys)
+    return {each for each in found if isinstance(each, str)}
 
 
 def _containers(value: Any) -> list[Any]:
     found = [value]
     for each in found:
-        items = each.values() if isinstance(each, dict) else as_list(each) if isinstance(each, list) else ()
+        items = each.values() if isinstance(each, dict) else each if isinstance(each, list) else ()
         found += [item for item in items if isinstance(item, dict | list)]
     return found

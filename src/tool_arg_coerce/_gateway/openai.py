@@ -7,14 +7,14 @@ from typing import Any
 from httpx2 import ServerSentEvent as Event
 
 from .._base.values import to_json
-from .._providers.wire import Json, as_list, field, listed_calls, members, without
+from .._providers.wire import Json, as_list, blocks_of, decoded, field, listed_calls, members, text_of, without
 from .._text.parsing import Parser
-from .judging import Judgement
-from .replies import NO_REASON, Reply, UpstreamError, cut_calls_out, reason_after
+from .judging import Call, Judgement
+from .replies import NO_REASON, Reply, UpstreamError, cut_calls_out, reason_after, worse_reason
 
 _DONE = "[DONE]"
 _CALL_KEYS = ("tool_calls", "function_call", "invalid_tool_calls")
-_SAID_ONCE = ("role", "id", "type", "format", "name")  # Other strings come in parts.
+_SAID_ONCE = ("role", "id", "type", "format", "name", "channel")  # Other strings come in parts.
 
 
 class ChatCompletion(Reply):
@@ -25,13 +25,15 @@ class ChatCompletion(Reply):
         super().__init__(parser, is_live)
         self._choice: Json = {"message": {}}
         self._unsent: Json | None = None  # of a stream: the choice that the held events make up
+        self._unsent_blocks: list[Any] = []  # Mistral's reasoning, which it sends beside the text
         self._calls: list[Json] = []
+        self._as_judged: Json = {}  # the message, before it was mended
         self._is_usage_apart = False
 
     def read(self, text: str) -> None:
-        self.whole = _without_error(text)
-        [self._choice] = self.whole["choices"]
-        self.is_regular &= _has_regular_calls(self._choice["message"])
+        self.data = _without_error(text)
+        [self._choice] = self.data["choices"] or [{}]
+        self._choice["message"] = self._choice.get("message") or {}  # Gemini has none if the reply was blocked.
 
     def feed(self, event: Event) -> list[Event]:
         if event.data.startswith(_DONE):
@@ -42,18 +44,23 @@ class ChatCompletion(Reply):
         if choice.get("index"):
             raise ValueError("a second choice")
         delta = choice.get("delta") or {}
-        self.whole.update((key, value) for key, value in chunk.items() if value or key not in self.whole)
+        blocks = [each for each in blocks_of(delta) if field(each, "text") is None and not isinstance(each, str)]
+        if isinstance(delta.get("content"), list):
+            delta["content"] = text_of([delta]) if delta["content"] else ""
+        self.data.update((key, value) for key, value in chunk.items() if value or key not in self.data)
         self._is_usage_apart |= not choice and bool(chunk.get("usage"))
+        self.is_regular &= not listed_calls(choice.get("message"))  # They are a copy at best, and are not checked.
         _add_choice(self._choice, choice)
         for part in as_list(delta.get("tool_calls")):
             self._add_call(part)
-        if not self.is_live or choice.get("finish_reason") or any(map(delta.get, _CALL_KEYS)):
+        if not (self.is_live and self.is_regular) or choice.get("finish_reason") or any(map(delta.get, _CALL_KEYS)):
             self._unsent = _add_choice(self._unsent or {"message": {}}, choice)
+            self._unsent_blocks += blocks
             self._hold(event)
             # Beside a native call, no text is a call.
             return [self._chunk({"content": self._prose.release()})] if self._calls and self._prose.held else []
-        if isinstance(text := delta.get("content"), str) and (shown := self._prose.feed(text)) != text:
-            delta["content"] = shown
+        if (text := delta.get("content")) and (shown := self._prose.feed(text)) != text:
+            delta["content"] = _joined(blocks, shown)
             return [Event(event.event, to_json(chunk), event.id)]
         return [event]
 
@@ -63,13 +70,13 @@ class ChatCompletion(Reply):
         if not isinstance(function.get("arguments"), str | None):
             function["arguments"], self.is_regular = to_json(function["arguments"]), False
         call = next((each for each in reversed(self._calls) if index in (None, each.get("index"))), None)
-        name, earlier_name = function.get("name"), field(field(call, "function"), "name")
-        if call is None or (name and earlier_name and part.get("id") not in (None, "", call.get("id"))):
+        if call is None or _starts_another(part, call):
             self.is_regular &= index == len(self._calls)
             self._calls.append(part)
             return
+        name, earlier_name = function.get("name"), field(call.get("function"), "name")
         self.is_regular &= index == len(self._calls) - 1 and not (name or part.get("id"))
-        _merge(call, without(part, "id") if call.get("id") else part)
+        _merge(call, part)
         if name and earlier_name and name != earlier_name:
             call["function"]["name"] = earlier_name + name
 
@@ -77,28 +84,33 @@ class ChatCompletion(Reply):
         has_reason = bool(self._choice.get("finish_reason"))
         self._choice["finish_reason"] = self._choice.get("finish_reason") or NO_REASON
         self._choice["message"].update({"tool_calls": self._calls} if self._calls else {}, role="assistant")
-        self.whole["choices"], self._unsent = [self._choice], self._unsent or {"message": {}}
-        self.is_regular &= _has_regular_calls(self._choice["message"])
+        self.data["choices"], self._unsent = [self._choice], self._unsent or {"message": {}}
         return has_reason
 
-    def count_calls(self) -> int:
-        return len(listed_calls(self._choice["message"]))
+    def calls(self) -> list[Call]:
+        """Those under another key than `tool_calls` have no name here, so that they never count as clean."""
+        message, calls = self._choice["message"], []
+        for entry in message.get("tool_calls") or ():
+            holder = entry.get(entry.get("type"))
+            calls.append(Call(entry.get("id"), field(holder, "name"), field(holder, "arguments")))
+        return calls + [Call(None, "", None) for _ in listed_calls(without(message, "tool_calls"))]
 
     def rest_as_sent(self) -> list[Event]:
         text = [self._chunk({"content": self._prose.held})] if self._prose.held else []
         return [*text, *self._held, Event(data=_DONE)]
 
     def mend(self, judgement: Judgement) -> None:
-        message = self._choice["message"]
+        """From here on, the choice has only what the client has not been sent."""
+        message = self._as_judged = self._choice["message"]
         entries = listed_calls(message) or [{}] * len(judgement.calls)
         if self._unsent is not None:
-            text = (message.get("content") or "")[self._prose.length :]
-            message = {**self._unsent["message"], **({"content": text} if text else {})}
-            self._choice.update(logprobs=self._unsent.get("logprobs"))
+            content = _joined(self._unsent_blocks, (message.get("content") or "")[self._prose.length :])
+            message = {**self._unsent["message"], **({"content": content} if content else {})}
+            self._choice = {**self._unsent, "finish_reason": self._choice["finish_reason"]}
         message = self._choice["message"] = without(message, *_CALL_KEYS)
         if isinstance(message.get("content"), list):
             cut_calls_out(message["content"], "text", judgement)
-        elif judgement.cut:
+        elif judgement.calls_length:
             cut_calls_out([message], "content", judgement)
             message["content"] = message.get("content") or None
         for entry, call in zip(entries, judgement.calls, strict=False):
@@ -112,36 +124,37 @@ class ChatCompletion(Reply):
     def go_on_with(self, repair: Reply) -> None:
         assert isinstance(repair, ChatCompletion)
         later = repair._choice["message"]
+        for detail in as_list(later.get("reasoning_details")):  # Each is signed, and must not run into an earlier one.
+            if isinstance(field(detail, "index"), int):
+                detail["index"] += len(as_list(self._as_judged.get("reasoning_details")))
         self.add_text(later.get("content"))
-        _add_choice(self._choice, {**repair._choice, "delta": without(later, "role", "content")})
-        self._choice["message"].update({key: later[key] for key in ("tool_calls",) if key in later})
+        _merge(self._choice["message"], without(later, "role", "content"))
+        self._choice.update(without(repair._choice, "message"))
 
     def add_text(self, text: Any) -> None:
         message = self._choice["message"]
         earlier = message.get("content") or ""
-        if isinstance(earlier, list) or isinstance(text, list):
-            message["content"] = _as_blocks(earlier) + _as_blocks(text)
-        elif text:
-            message["content"] = earlier + "\n\n" * bool(earlier or self._prose.length) + text
+        if text and isinstance(text, str) and (earlier or self._prose.length):
+            text = f"\n\n{text}"
+        if text:
+            message["content"] = _joined(earlier, text)
 
     def as_text(self) -> str:
-        return to_json(self.whole)
+        return to_json(self.data)
 
     def as_events(self) -> list[Event]:
-        message, usage = self._choice["message"], without(self.whole, *self.whole.keys() - {"usage"})
-        events = [self._chunk(without(message, "tool_calls"), logprobs=self._choice.get("logprobs"))]
+        message = self._choice["message"]
+        events = [self._chunk(without(message, "tool_calls"))]
         for index, call in enumerate(message.get("tool_calls", ())):
             events.append(self._chunk({"tool_calls": [{"index": index, **call}]}))
-        events.append(
-            self._chunk({}, {} if self._is_usage_apart else usage, **without(self._choice, "message", "logprobs"))
-        )
-        if self._is_usage_apart:
-            events.append(Event(data=to_json({**self.whole, "choices": []})))
-        return [*events, Event(data=_DONE)]
+        last = {**self.data, "choices": [{"index": 0, **without(self._choice, "message"), "delta": {}}]}
+        ending = [without(last, "usage"), {**last, "choices": []}] if self._is_usage_apart else [last]
+        return [*events, *(Event(data=to_json(each)) for each in ending), Event(data=_DONE)]
 
-    def _chunk(self, delta: Json, beside: Json | None = None, /, **fields: Any) -> Event:
-        choice = {"index": 0, "finish_reason": None, **fields, "delta": delta}
-        return Event(data=to_json({**without(self.whole, "usage"), "choices": [choice], **(beside or {})}))
+    def _chunk(self, delta: Json) -> Event:
+        """Objects beside the choices, such as the usage, are left for the last chunk."""
+        head = {key: value for key, value in self.data.items() if isinstance(value, str | int)}
+        return Event(data=to_json({**head, "choices": [{"index": 0, "delta": delta, "finish_reason": None}]}))
 
 
 def _without_error(text: str) -> Json:
@@ -151,22 +164,30 @@ def _without_error(text: str) -> Json:
     return data
 
 
-def _has_regular_calls(message: Json) -> bool:
-    """Whether each is a function's or a custom tool's, and none stands where it might have been overlooked."""
-    calls = message.get("tool_calls") or []
-    shapes = ((each.get("type"), each.keys() & {"function", "custom"}) for each in calls)
-    return calls == listed_calls(message) and not message.get("function_call") and all({a} == b for a, b in shapes)
+def _starts_another(part: Json, call: Json) -> bool:
+    """Whether a part with this call's index, or with none, is a new call. Gemini sends several whole, with no ids."""
+    function, earlier = part.get("function"), call.get("function")
+    if not (field(function, "name") and field(earlier, "name")):
+        return False
+    if call.get("id") and part.get("id") in (None, "", call["id"]):
+        return False
+    arguments, is_renamed = decoded(field(earlier, "arguments")), field(function, "name") != field(earlier, "name")
+    if call.get("id"):
+        return is_renamed or isinstance(arguments, dict)
+    # Some streams send `{}` before the real arguments.
+    return isinstance(arguments, dict) and (is_renamed or bool(arguments and field(function, "arguments")))
 
 
 def _add_choice(choice: Json, part: Json) -> Json:
-    """Calls are put together apart. A list in place of text is Mistral's reasoning, which only the client needs."""
+    """Add all but the calls."""
     for key, value in part.items():
-        if key == "delta" and value:
-            skipped = ("tool_calls",) if isinstance(value.get("content"), str) else ("tool_calls", "content")
-            _merge(choice["message"], without(value, *skipped))
-        elif key == "logprobs":
+        if key == "delta":
+            _merge(choice["message"], without(value, "tool_calls"))
+        elif key.endswith("finish_reason"):
+            choice[key] = worse_reason(choice.get(key), value)
+        elif key == "logprobs" or isinstance(value, list):
             _merge(choice, {key: value})
-        elif key not in ("delta", "message") and (value not in (None, "") or key not in choice):
+        elif key != "message" and (value not in (None, "") or key not in choice):
             choice[key] = value
     return choice
 
@@ -179,16 +200,24 @@ def _merge(whole: Json, part: Json) -> None:
         elif isinstance(old, dict) and isinstance(new, dict):
             _merge(old, new)
         elif isinstance(old, list) and isinstance(new, list):
-            for item in new:  # OpenRouter streams the parts of its `reasoning_details` under an index.
-                is_part = field(item, "index") is not None and old and _place(item) == _place(old[-1])
-                _merge(old[-1], item) if is_part else old.append(deepcopy(item))
+            for item in new:
+                if old and _continues(item, old[-1]):
+                    _merge(old[-1], item)
+                else:
+                    old.append(deepcopy(item))
         elif new is not None or key not in whole:
             whole[key] = deepcopy(new)
 
 
-def _place(item: Any) -> tuple[Any, Any]:
-    return field(item, "index"), field(item, "type")
+def _continues(item: Any, last: Any) -> bool:
+    """OpenRouter streams each of its `reasoning_details` in parts, under an index."""
+    is_same = all(field(item, key) in (None, field(last, key)) for key in ("index", "type", "id"))
+    return is_same and field(item, "index") is not None
 
 
-def _as_blocks(content: Any) -> list[Any]:
-    return content if isinstance(content, list) else [{"type": "text", "text": content}] if content else []
+def _joined(first: Any, second: Any) -> Any:
+    """Two contents, each of which is text or a list of blocks."""
+    if not first or (isinstance(first, str) and isinstance(second, str)):
+        return first + second if first else second
+    blocks = ([{"type": "text", "text": each}] if isinstance(each, str) else each for each in (first, second) if each)
+    return [block for each in blocks for block in each]

@@ -1,5 +1,6 @@
 """`Reply`, the base of each protocol's reply on its way to the client, and `Prose`, its text while that streams."""
 
+from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
 from httpx2 import ServerSentEvent as Event
@@ -9,13 +10,18 @@ from .._providers.wire import Json
 from .._text.following import Follower
 from .._text.parsing import Parser
 from .._text.reply import Display
-from .judging import Judgement
+from .judging import Call, Judgement
+from .settings import GatewayError
 
 NO_REASON = "interrupted"  # stands for the stop reason that a stream did not give, so that no call passes
 
 
-class UpstreamError(Exception):
-    """An error that the upstream sent under a status of 200. Its argument is the JSON text to pass on."""
+class UpstreamError(GatewayError):
+    """An error that the upstream sent under a status of 200. `body` is the JSON text to pass on."""
+
+    def __init__(self, body: str) -> None:
+        super().__init__(502, "the upstream sent an error")
+        self.body = body
 
 
 class Prose:
@@ -52,14 +58,12 @@ class Prose:
         )
 
 
-class Reply:
+class Reply(ABC):
     """One reply, whole or streamed. A method that is given what does not fit the protocol may raise anything.
 
-    A stream is put together in `whole`, which is what gets judged. After `mend`, `whole` has only what the client has
-    not been sent, and that is then written out in the same way for any reply, however it came.
-
     Attributes:
-        is_live: Whether events are passed on as they come. It ends with the first call, or the stop reason.
+        data: The reply as JSON, which is what gets judged. A stream is put together here.
+        is_live: Whether events are passed on as they come. That ends with the first call, or with the stop reason.
         is_regular: False if a client might put the calls together otherwise than we do. They are then written anew.
         has_ended: Whether the stream's last event has come.
     """
@@ -69,46 +73,47 @@ class Reply:
     error_event: ClassVar[str] = "message"
 
     def __init__(self, parser: Parser | None, is_live: bool) -> None:
-        self.whole: Json = {}
+        self.data: Json = {}
         self.is_live, self.is_regular, self.has_ended = is_live, True, False
         self._parser, self._prose = parser, Prose(parser)
         self._held: list[Event] = []
 
+    @abstractmethod
     def read(self, text: str) -> None:
         """Take a reply that was not streamed."""
-        raise NotImplementedError
 
+    @abstractmethod
     def feed(self, event: Event) -> list[Event]:
         """Take a stream's next event, and return those that the client may have now."""
-        raise NotImplementedError
 
+    @abstractmethod
     def end(self) -> bool:
-        """Finish `whole` when the stream is over. Returns whether it gave a stop reason."""
-        raise NotImplementedError
+        """Finish `data` when the stream is over. Returns whether it gave a stop reason."""
 
-    def count_calls(self) -> int:
-        """How many a client would find."""
-        raise NotImplementedError
+    @abstractmethod
+    def calls(self) -> list[Call]:
+        """As a client would read them, if they went on as they came."""
 
-    def rest_as_sent(self) -> list[Event]:
-        raise NotImplementedError
+    @abstractmethod
+    def rest_as_sent(self) -> list[Event]: ...
 
+    @abstractmethod
     def mend(self, judgement: Judgement) -> None:
-        """Leave the judgement's calls in place of any others, with a stop reason to match."""
-        raise NotImplementedError
+        """Put the judgement's calls in place of any others, with a stop reason to match."""
 
+    @abstractmethod
     def go_on_with(self, repair: "Reply") -> None:
         """Add the text and the calls of a later reply, which is mended too, and end as that does."""
-        raise NotImplementedError
 
-    def add_text(self, text: str) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def add_text(self, text: str) -> None: ...
 
-    def as_text(self) -> str:
-        raise NotImplementedError
+    @abstractmethod
+    def as_text(self) -> str: ...
 
+    @abstractmethod
     def as_events(self) -> list[Event]:
-        raise NotImplementedError
+        """What the client has not been sent of the mended reply."""
 
     def _hold(self, event: Event) -> list[Event]:
         self.is_live = False
@@ -116,8 +121,13 @@ class Reply:
         return []
 
     def add_usage(self, repair: "Reply") -> None:
-        if usage := _added(self.whole.get("usage"), repair.whole.get("usage")):
-            self.whole["usage"] = usage
+        if usage := _added(self.data.get("usage"), repair.data.get("usage")):
+            self.data["usage"] = usage
+
+
+def worse_reason(earlier: Any, later: Any) -> Any:
+    """Once a stream has said that it was cut off, a later "stop" does not undo that."""
+    return later if later and ending_of(earlier or None) == "finished" else earlier
 
 
 def reason_after(judgement: Judgement, reason: Any, for_calls: str, for_answer: str) -> Any:
@@ -130,7 +140,7 @@ def reason_after(judgement: Judgement, reason: Any, for_calls: str, for_answer: 
 
 def cut_calls_out(holders: list[Json], key: str, judgement: Judgement) -> None:
     """Take the calls off the end of a text, which may be spread over several holders."""
-    remaining, last = judgement.cut, None
+    remaining, last = judgement.calls_length, None
     for holder in reversed(holders):
         if remaining > 0 and isinstance(text := holder.get(key), str):
             holder[key], remaining, last = text[: max(0, len(text) - remaining)], remaining - len(text), holder

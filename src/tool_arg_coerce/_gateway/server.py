@@ -1,12 +1,12 @@
 """Taking requests: each is relayed, refused, or handed to an `Exchange`."""
 
 import asyncio
-import json
+import logging
+import re
 import signal
 import socket
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import AsyncExitStack, aclosing, closing, suppress
-from typing import Any
+from contextlib import AsyncExitStack, aclosing, closing
 
 import anyio
 import httpx2
@@ -16,11 +16,10 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from .._base.display import show
 from .anthropic import Message
 from .exchange import Exchange, error_body, is_stream
 from .judging import judge
-from .offer import Offer, first_strict, tool_names_in
+from .offer import Offer, Unread, read_request
 from .openai import ChatCompletion
 from .settings import MAX_REPLY, MAX_REQUEST, GatewayError, Settings, warn, warn_once
 from .upstream import Upstream, as_gateway_error, passed_on, read_up_to, require_at_most
@@ -28,10 +27,12 @@ from .workers import Workers
 
 _KEEP_ALIVE = 2  # seconds between a stream's comments
 _COMMENT = ServerSentEvent(comment="keep-alive", sep="\n").encode()
+_SMALL = 256 * 1024  # A larger request is read by a worker, since that may take seconds.
+_JSON_START = re.compile(rb"[\s\0\xef\xbb\xbf\xfe\xff]*[{\[]")
 # These take tools, and no model runs.
 _COUNTING_PATHS = ("/count_tokens", "/input_tokens", ":counttokens", "/count-tokens", "/tokenize", "/apply-template")
 # These describe the body as it came, and it may have been changed or decoded since.
-_ABOUT_BODY = (b"content-length", b"content-encoding", b"content-digest", b"content-md5", b"etag")
+_ABOUT_BODY = (b"content-length", b"content-encoding", b"content-digest", b"content-md5")
 
 
 def serve(settings: Settings, host: str, port: int) -> None:
@@ -47,7 +48,7 @@ async def _serve(gateway: "Gateway", listener: socket.socket) -> None:
         gateway,
         ws="none",
         lifespan="off",
-        log_level="warning",
+        log_level="error",
         access_log=False,  # A query may hold a key.
         server_header=False,
         date_header=False,
@@ -61,6 +62,7 @@ async def _serve(gateway: "Gateway", listener: socket.socket) -> None:
     host, port = listener.getsockname()[:2]
     warn(f"listening on http://{f'[{host}]' if ':' in host else host}:{port}")
     await server.serve([listener])
+    logging.disable()  # A second Ctrl-C cancels the requests, and Uvicorn would print a traceback for each.
 
 
 class Gateway:
@@ -77,7 +79,10 @@ class Gateway:
         request = Request(scope, receive)
         try:
             require_at_most(int(request.headers.get("content-length", 0)), MAX_REQUEST, 413)
-            body = await read_up_to(request.stream(), MAX_REQUEST, 413)
+            with anyio.fail_after(self._settings.timeout):
+                body = await read_up_to(request.stream(), MAX_REQUEST, 413)
+        except TimeoutError:
+            return await _failure(GatewayError(408, "the request's body did not arrive in time"))(scope, receive, send)
         except GatewayError as error:
             return await _failure(error)(scope, receive, send)
         except ClientDisconnect:
@@ -117,29 +122,21 @@ class Gateway:
 
     async def _exchange_for(self, request: Request, body: bytes) -> Exchange | None:
         """None for a request that is only relayed. Raises GatewayError if a strict tool might then go unchecked."""
-        settings, path = self._settings, request.scope["path"].lower().rstrip("/")
-        if not body or path.endswith(_COUNTING_PATHS):
-            return None
+        settings, path = self._settings, re.split("[#;]", request.scope["path"])[0].lower().rstrip("/")
         kind = next((each for each in (ChatCompletion, Message) if path.endswith(each.path)), None)
-        data: Any = None
-        with suppress(ValueError, RecursionError):
-            data = json.loads(body)
-        guards = bool(settings.strict) and not settings.observe
-        if data is None and (kind or "content-encoding" in request.headers):
-            if guards:
-                raise GatewayError(400, "the request may offer a strict tool, and cannot be read; send plain JSON")
-            warn_once("a request that is compressed, or is not JSON, was relayed unchecked")
-        if kind and isinstance(data, dict):
-            if not (offer := Offer(data)).is_empty:
-                if data.get("n") not in (None, 1) and not settings.observe:
-                    raise GatewayError(400, "with tools, n must be 1, since only one choice can be repaired")
-                return Exchange(request, data, offer, kind, settings, self._upstream, self._workers)
-            data = {"functions": data.get("functions")}
-        if names := tool_names_in(data):
-            unread = "only the `tools` of OpenAI's Chat Completions and of Anthropic's Messages are read"
-            if guards and (name := await self._workers.run(first_strict, names, settings.strict)):
-                raise GatewayError(400, f"{show(name)} is strict, and {unread}")
-            warn_once(f"tools passed by unchecked: {unread}")
+        may_have_tools = kind or "content-encoding" in request.headers or _JSON_START.match(body)
+        if not (body and may_have_tools) or path.endswith(_COUNTING_PATHS):
+            return None
+        arguments = body, kind is not None, settings.strict
+        found = await self._workers.run(read_request, *arguments) if len(body) > _SMALL else read_request(*arguments)
+        if isinstance(found, Offer) and kind:
+            if found.has_one_choice:
+                return Exchange(request, body, found, kind, settings, self._upstream, self._workers)
+            found = Unread("n must be 1, since only one choice can be repaired", is_refused=True)
+        if isinstance(found, Unread):
+            if found.is_refused and not settings.observe:
+                raise GatewayError(400, found.reason)
+            warn_once(f"a request was relayed unchecked: {found.reason}")
         return None
 
 

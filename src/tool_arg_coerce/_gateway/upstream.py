@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 import httpx2
 from starlette.requests import Request
 
-from .settings import MEGABYTE, GatewayError, Settings
+from .settings import MEGABYTE, GatewayError, Settings, warn_once
 
 RawHeaders = list[tuple[bytes, bytes]]
 
@@ -22,7 +22,10 @@ class Upstream:
     """It has a transport and no client, since a client would keep cookies, and take credentials from the machine."""
 
     def __init__(self, settings: Settings) -> None:
-        self._url = httpx2.URL(settings.upstream)
+        try:
+            self._url = httpx2.URL(settings.upstream)
+        except httpx2.InvalidURL as error:
+            raise OSError(f"--upstream: {error}") from None
         self._prefix = self._url.raw_path.rstrip(b"/")
         self._timeout = httpx2.Timeout(settings.timeout, connect=min(settings.timeout, _CONNECT_TIMEOUT)).as_dict()
         # An idle connection is dropped before a server would drop it, which many do after 5 s.
@@ -37,6 +40,8 @@ class Upstream:
         scope = request.scope
         if not scope["path"].startswith("/") or ".." in scope["path"].replace("\\", "/").replace(";", "/").split("/"):
             raise GatewayError(400, "the path must begin with a slash, and must not climb with ..")
+        if self._prefix.endswith(b"/v1") and scope["path"].startswith("/v1/"):
+            warn_once("a request went to /v1/v1; leave /v1 out of --upstream")
         query = b"?" + scope["query_string"] if scope["query_string"] else b""
         # The client may take encodings that we cannot read.
         own = {b"accept-encoding": b"identity"} if is_read else {}
@@ -59,6 +64,8 @@ class Upstream:
 def passed_on(headers: Iterable[tuple[bytes, bytes]], dropped: Collection[bytes] = ()) -> RawHeaders:
     lowered = [(name.lower(), value) for name, value in headers]
     named = {each.strip().lower() for name, value in lowered if name == b"connection" for each in value.split(b",")}
+    if any(name == b"transfer-encoding" for name, _ in lowered):
+        named.add(b"content-length")  # which then does not count
     return [(name, value) for name, value in lowered if not (name in _HOP_BY_HOP or name in named or name in dropped)]
 
 
@@ -81,6 +88,8 @@ def as_gateway_error(error: Exception) -> GatewayError:
         return error
     if isinstance(error, httpx2.TimeoutException):
         return GatewayError(504, f"the upstream did not answer in time ({type(error).__name__})")
+    if isinstance(error, httpx2.ConnectError):  # Nothing has been sent yet, so its text is safe.
+        return GatewayError(502, f"the connection to the upstream failed ({error})")
     if isinstance(error, httpx2.TransportError):
         return GatewayError(502, f"the connection to the upstream failed ({type(error).__name__})")
     return GatewayError(502, f"the upstream's reply cannot be read ({type(error).__name__})")

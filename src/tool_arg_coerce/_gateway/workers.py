@@ -4,6 +4,7 @@ import faulthandler
 import multiprocessing
 import os
 import signal
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
@@ -21,52 +22,64 @@ _MAX_WORKERS = 8
 _PATIENCE = 0.05
 
 
-class Workers:
-    """A check takes less time than a library's pool spends on handing it over, so the event loop simply waits for it.
+class _Worker:
+    def __init__(self) -> None:
+        self.pipe, theirs = multiprocessing.Pipe()
+        self._process = multiprocessing.get_context("spawn").Process(target=_work, args=[theirs])
+        with theirs:
+            self._process.start()
 
-    Only one that outlasts `_PATIENCE` is left to a thread, and the checks after it then go to another worker.
+    def end(self) -> None:
+        self._process.kill()
+        self._process.join()
+        self.pipe.close()
+
+
+class Workers:
+    """The event loop blocks while a job runs, for up to `_PATIENCE`. Most are quicker than a pool's own overhead.
+
+    A job that takes longer is awaited in a thread, and the jobs after it go to another worker.
     """
 
     def __init__(self) -> None:
         os.environ["PYTHONSAFEPATH"] = "1"  # or a worker would import modules from the working directory
-        self._idle: list[Connection] = []
+        self._idle: list[_Worker] = []
         self._places = anyio.Semaphore(_MAX_WORKERS, fast_acquire=True)
 
     async def run(self, job: Callable[..., T], *arguments: Any) -> T:
         async with self._places:
-            try:
-                if self._idle:
-                    worker = self._idle.pop()
-                    worker.send((job, arguments))
-                else:
-                    worker = await anyio.to_thread.run_sync(_start, job, arguments)
-                    await _wait_for(worker)
-                if not worker.poll(_PATIENCE):
-                    await _wait_for(worker)
-                outcome: T | GatewayError = worker.recv()
-            except (EOFError, OSError):
-                advice = "a pattern in the tool's schema may be too slow"
-                raise GatewayError(504, f"the check did not end within {_DEADLINE} s; {advice}") from None
-            self._idle.append(worker)
-        if isinstance(outcome, GatewayError):
-            raise outcome
+            for _ in range(_MAX_WORKERS + 1):  # Any idle worker may have been killed, as for want of memory.
+                start = time.monotonic()
+                with suppress(EOFError, OSError):
+                    outcome: T | GatewayError = await self._hand_over((job, arguments))
+                    if isinstance(outcome, GatewayError):
+                        raise outcome
+                    return outcome
+                if time.monotonic() - start >= _DEADLINE:
+                    advice = "a pattern in a tool's schema may be too slow"
+                    raise GatewayError(504, f"the check did not end within {_DEADLINE} s; {advice}")
+        raise GatewayError(500, "the processes that check calls keep dying")
+
+    async def _hand_over(self, order: Any) -> Any:
+        is_new = not self._idle
+        worker = _Worker() if is_new else self._idle.pop()
+        try:
+            if is_new:  # It takes half a second before it reads.
+                await anyio.to_thread.run_sync(worker.pipe.send, order)
+            else:
+                worker.pipe.send(order)
+            if is_new or not worker.pipe.poll(_PATIENCE):
+                await anyio.to_thread.run_sync(worker.pipe.poll, None)
+            outcome = worker.pipe.recv()
+        except BaseException:
+            worker.end()
+            raise
+        self._idle.append(worker)
         return outcome
 
     def close(self) -> None:
         for process in multiprocessing.active_children():
             process.kill()
-
-
-async def _wait_for(worker: Connection) -> None:
-    await anyio.to_thread.run_sync(worker.poll, None)
-
-
-def _start(job: Callable[..., Any], arguments: tuple[Any, ...]) -> Connection:
-    ours, theirs = multiprocessing.Pipe()
-    with theirs:
-        multiprocessing.get_context("spawn").Process(target=_work, args=[theirs]).start()
-    ours.send((job, arguments))
-    return ours
 
 
 def _work(gateway: Connection) -> None:

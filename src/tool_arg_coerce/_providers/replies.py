@@ -104,6 +104,9 @@ def _ending_of_word(spelled: str) -> Ending:
         return _ENDINGS[word]
     if _ONLY_NORMAL.fullmatch(word):
         return "finished"
+    # Gemini's copy of OpenAI's API gives its own reason after a colon. That may refuse a call, but not let it run.
+    if (own := _ENDINGS.get(_folded(spelled.partition(": ")[2]), "finished")) != "finished":
+        return own
     repeated = _REPEATED.fullmatch(word)
     return _ENDINGS.get(repeated[1], "unknown") if repeated else "unknown"
 

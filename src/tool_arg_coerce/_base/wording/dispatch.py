@@ -11,6 +11,7 @@ from . import feedback
 UNREADABLE_KEY = "unreadable_arguments"
 UNSHOWABLE_RESULT = "The tool ran, but its result cannot be written as JSON. Calling it again will not help."
 REPORTED_ERROR = "The tool reported an error:\n"
+EMPTY_REPLY = "(a tool call that could not be read)"
 TOOL_REMOVED = "The tool has been removed."
 
 
