@@ -126,7 +126,7 @@ def compare(urls):
 
 
 def megabytes(pid):
-    """Resident in the gateway, and in each of its workers."""
+    """Resident in the gateway, and in each of its child processes."""
     children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
     return [int(Path(f"/proc/{each}/statm").read_text().split()[1]) // 256 for each in (pid, *children)]
 
@@ -151,8 +151,8 @@ async def hold_streams(url, pid):
     async def watch_memory():
         for second in range(10, SECONDS + 1, 10):
             await asyncio.sleep(10)
-            own, *workers = megabytes(pid)
-            print(f"After {second} s: {own} MB, and {len(workers)} workers with {sum(workers)} MB")
+            own, *children = megabytes(pid)
+            print(f"After {second} s: {own} MB, and {sum(children)} MB in {len(children)} child processes")
 
     async with httpx2.AsyncClient(limits=httpx2.Limits(max_connections=None), timeout=60, trust_env=False) as client:
         paths = [CHAT, MESSAGES] * (STREAMS // 2)

@@ -7,7 +7,7 @@ from typing import Any
 from httpx2 import ServerSentEvent as Event
 
 from .._base.values import to_json
-from .._providers.wire import Json, as_list, blocks_of, decoded, field, listed_calls, members, text_of, without
+from .._providers.wire import Json, as_list, decoded, field, listed_calls, members, without
 from .._text.parsing import Parser
 from .judging import Call, Judgement
 from .replies import NO_REASON, Reply, UpstreamError, cut_calls_out, reason_after, worse_reason
@@ -44,12 +44,14 @@ class ChatCompletion(Reply):
         if choice.get("index"):
             raise ValueError("a second choice")
         delta = choice.get("delta") or {}
-        blocks = [each for each in blocks_of(delta) if field(each, "text") is None and not isinstance(each, str)]
+        blocks = []
         if isinstance(delta.get("content"), list):
-            delta["content"] = text_of([delta]) if delta["content"] else ""
+            blocks = [each for each in delta["content"] if "text" not in each]
+            delta["content"] = "".join(each.get("text", "") for each in delta["content"])
         self.data.update((key, value) for key, value in chunk.items() if value or key not in self.data)
         self._is_usage_apart |= not choice and bool(chunk.get("usage"))
-        self.is_regular &= not listed_calls(choice.get("message"))  # They are a copy at best, and are not checked.
+        if "message" in choice and listed_calls(choice["message"]):  # They are a copy at best, and are not checked.
+            self.is_regular = False
         _add_choice(self._choice, choice)
         for part in as_list(delta.get("tool_calls")):
             self._add_call(part)
@@ -206,7 +208,7 @@ def _merge(whole: Json, part: Json) -> None:
                 else:
                     old.append(deepcopy(item))
         elif new is not None or key not in whole:
-            whole[key] = deepcopy(new)
+            whole[key] = deepcopy(new) if isinstance(new, dict | list) else new
 
 
 def _continues(item: Any, last: Any) -> bool:

@@ -29,15 +29,16 @@ class Prose:
 
     def __init__(self, parser: Parser | None) -> None:
         self._parser, self._display = parser, Display()
-        self._follower = parser and Follower(parser.tools, parser.first_state(), self._display)
+        self._follower: Follower | None = None  # made for the first text, which many replies do not have
         self._shown: list[str] = []
         self.length = 0  # of what has been shown
         self.held = ""
 
     def feed(self, delta: str) -> str:
         self.held += delta
-        if not self._follower:
+        if not self._parser:
             return self.release()
+        self._follower = self._follower or Follower(self._parser.tools, self._parser.first_state(), self._display)
         self._follower.feed(delta)
         display = self._display
         end = (display.position if display.first_call is None else display.first_call) - self.length

@@ -1,10 +1,8 @@
 """Running a check in another process. A caller's pattern can take for ever, and would stop every thread meanwhile."""
 
-import faulthandler
 import multiprocessing
 import os
 import signal
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
@@ -49,15 +47,11 @@ class Workers:
     async def run(self, job: Callable[..., T], *arguments: Any) -> T:
         async with self._places:
             for _ in range(_MAX_WORKERS + 1):  # Any idle worker may have been killed, as for want of memory.
-                start = time.monotonic()
                 with suppress(EOFError, OSError):
                     outcome: T | GatewayError = await self._hand_over((job, arguments))
                     if isinstance(outcome, GatewayError):
                         raise outcome
                     return outcome
-                if time.monotonic() - start >= _DEADLINE:
-                    advice = "a pattern in a tool's schema may be too slow"
-                    raise GatewayError(504, f"the check did not end within {_DEADLINE} s; {advice}")
         raise GatewayError(500, "the processes that check calls keep dying")
 
     async def _hand_over(self, order: Any) -> Any:
@@ -68,8 +62,10 @@ class Workers:
                 await anyio.to_thread.run_sync(worker.pipe.send, order)
             else:
                 worker.pipe.send(order)
-            if is_new or not worker.pipe.poll(_PATIENCE):
-                await anyio.to_thread.run_sync(worker.pipe.poll, None)
+            is_quick = not is_new and worker.pipe.poll(_PATIENCE)
+            if not (is_quick or await anyio.to_thread.run_sync(worker.pipe.poll, _DEADLINE)):
+                advice = "a pattern in a tool's schema may be too slow"
+                raise GatewayError(504, f"the check did not end within {_DEADLINE} s; {advice}")
             outcome = worker.pipe.recv()
         except BaseException:
             worker.end()
@@ -83,15 +79,16 @@ class Workers:
 
 
 def _work(gateway: Connection) -> None:
-    """The worker keeps its own time, so that it ends even if the gateway was killed."""
     for number in (signal.SIGINT, signal.SIGTERM):  # These reach the whole group, while requests are still finishing.
         signal.signal(number, signal.SIG_IGN)
-    with open(os.devnull, "w") as nowhere, suppress(EOFError, OSError):
+    # It ends a worker that is stuck after the gateway was killed. Windows has none.
+    alarm = getattr(signal, "alarm", lambda seconds: 0)
+    with suppress(EOFError, OSError):
         while True:
             job, arguments = gateway.recv()
-            faulthandler.dump_traceback_later(_DEADLINE, exit=True, file=nowhere)
+            alarm(2 * _DEADLINE)
             try:
                 gateway.send(job(*arguments))
             except Exception as error:
                 gateway.send(GatewayError(502, f"the reply cannot be checked ({type(error).__name__})"))
-            faulthandler.cancel_dump_traceback_later()
+            alarm(0)
