@@ -61,7 +61,23 @@ def test_an_input_in_the_start_of_a_block_is_sent_as_a_delta(gateway, upstream):
     start, _, stop = block_events(0, MISTYPED)
     start["content_block"]["input"] = {"path": "a"}
     upstream.say(streamed(message_start(), start, stop, *message_end("tool_use")))
-    assert '"partial_json":"{\\"path\\":\\"a\\"}"' in gateway.post(MESSAGES, True).text
+    assert '"partial_json":"{\\"path\\": \\"a\\"}"' in gateway.post(MESSAGES, True).text
+
+
+@pytest.mark.parametrize("is_in_first_event", [False, True])
+def test_an_input_that_comes_whole_in_a_stream_is_read_as_it_was_written(gateway, upstream, is_in_first_event):
+    def reply(arguments):
+        use = {**MISTYPED, "input": "HERE"}
+        start, _, stop = block_events(0, use)
+        events = (
+            [message_start([use])] if is_in_first_event else [message_start(), {**start, "content_block": use}, stop]
+        )
+        raw = streamed(*events, *message_end("tool_use"))
+        return Raw([each.replace(b'"HERE"', arguments.encode()) for each in raw.parts])
+
+    exact = '{"path": "a", "scale": 0.10000000000000000001}'
+    upstream.say(reply('{"path": "a", "path": "b"}'), reply(exact))
+    assert json.dumps(exact) in gateway.post(MESSAGES, True).text and len(upstream.received) == 2
 
 
 def test_blocks_that_overlap_are_put_in_order(gateway, upstream):

@@ -214,3 +214,18 @@ def test_mistrals_blocks_survive_in_a_mended_stream(gateway, upstream):
     upstream.say(streamed(chunk({"content": blocks, "tool_calls": [entry]})))
     chunks = [json.loads(line[6:]) for line in gateway.post(CHAT, True).text.splitlines() if line.startswith("data: {")]
     assert [content for each in chunks if (content := each["choices"][0]["delta"].get("content"))] == [blocks]
+
+
+@pytest.mark.parametrize("is_older", [False, True])
+def test_arguments_sent_as_an_object_are_read_as_they_were_written(gateway, upstream, stream, is_older):
+    def reply(arguments):
+        function = {"name": "tail", "arguments": "HERE"}
+        entry = {"index": 0, "id": "x", "type": "function", "function": function}
+        message = {"function_call": function} if is_older else {"tool_calls": [entry]}
+        raw = streamed(chunk(message)) if stream else completion(message)
+        return raw._replace(parts=[each.replace(b'"HERE"', arguments.encode()) for each in raw.parts])
+
+    exact = '{"path": "a", "scale": 0.10000000000000000001}'
+    upstream.say(reply('{"path": "a", "path": "b"}'), reply(exact))
+    [entry] = gateway.ask(CHAT, stream).dump["choices"][0]["message"]["tool_calls"]
+    assert entry["function"]["arguments"] == exact and len(upstream.received) == 2

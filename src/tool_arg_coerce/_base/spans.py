@@ -149,7 +149,7 @@ def rewrite(span: Span, sent: Any, coerced: Any) -> str:
         children = place.children()
         texts = (
             edit(child, old[step], new[step]) if child.key is None or step in new else None
-            for step, child in _steps(children)
+            for step, child in steps(children)
         )
         return place.rebuilt(children, texts)
 
@@ -177,9 +177,9 @@ def _fits_in_place(old: Any, new: Any) -> bool:
 def _places(span: Span, value: Any) -> Iterator[tuple[int, Span]]:
     """Where each part of a value was written, by its identity."""
     yield id(value), span
-    for step, child in _steps(span.children()):
+    for step, child in steps(span.children()):
         yield from _places(child, value[step])
 
 
-def _steps(children: list[Span]) -> Iterator[tuple[str | int, Span]]:
+def steps(children: list[Span]) -> Iterator[tuple[str | int, Span]]:
     return ((index if child.key is None else child.key, child) for index, child in enumerate(children))

@@ -1,11 +1,11 @@
-"""A reply of Anthropic's Messages. The `input` of a `tool_use` is kept as JSON text, so that no digit of it is lost."""
+"""A reply of Anthropic's Messages. The `input` of a `tool_use` is kept as JSON text, so that nothing of it is lost."""
 
 import json
 from typing import Any
 
 from httpx2 import ServerSentEvent as Event
 
-from .._base.spans import read_document
+from .._base.spans import read_document, steps
 from .._base.values import to_json
 from .._providers.anthropic import split_at_fallback
 from .._providers.wire import Json, decoded, field, without
@@ -39,11 +39,7 @@ class Message(Reply):
         if self.data.get("type") == "error":
             raise UpstreamError(text)
         self._blocks = self.data["content"] or []
-        if any(map(_is_call, self._blocks)):
-            content = [each for each in read_document(text)[1] if each.key == "content"][-1]
-            for block, span in zip(self._blocks, content.children(), strict=True):
-                if _is_call(block):
-                    block.update((each.key, each.raw) for each in span.children() if each.key == "input")
+        _quote_inputs(self._blocks, text, "content")
 
     def feed(self, event: Event) -> list[Event]:
         data = json.loads(event.data)
@@ -76,11 +72,14 @@ class Message(Reply):
         self._blocks = self.data["content"] = self.data.get("content") or []
         if not self._blocks:
             return event
+        _quote_inputs(self._blocks, event.data, "message", "content")
         self.is_live = self.is_regular = False
         return _event({**data, "message": {**self.data, "content": [], "stop_reason": None}})
 
     def _feed_block(self, event: Event, kind: str, data: Json) -> list[Event]:
         """A block that the client has begun to get goes on even when others are held. llama.cpp ends all at the end."""
+        if kind == _START and data["content_block"].get("input"):
+            _quote_inputs([data["content_block"]], event.data, "content_block")
         index, block = data["index"], self._add(kind, data)
         if kind == _START:
             return self._start_block(event, index, block)
@@ -123,9 +122,8 @@ class Message(Reply):
                 raise ValueError("a block out of order")
             self._blocks.append(data["content_block"])
         block = self._blocks[index]
-        if _is_call(
-            block
-        ):  # Clients overlook an input in the start, and a delta after the stop or for an earlier block.
+        if _is_call(block):
+            # Clients overlook an input in the start, and a delta after the stop or for an earlier block.
             is_in_turn = index == len(self._blocks) - 1 and (kind == _START or index in self._unstopped)
             self.is_regular &= is_in_turn and not block.get("input")
         self._unstopped = self._unstopped - {index} if kind == _STOP else self._unstopped | {index}
@@ -148,7 +146,7 @@ class Message(Reply):
         for index, block in enumerate(self.data["content"]):
             if _is_call(block):
                 self.is_regular &= index not in self._unstopped
-                block["input"] = self._inputs.get(index) or to_json(block.get("input") or {})
+                block["input"] = self._inputs.get(index) or block.get("input") or "{}"
             elif self._inputs.get(index):
                 block["input"] = decoded(self._inputs[index])
         has_reason = bool(self.data.get("stop_reason"))
@@ -217,6 +215,19 @@ class Message(Reply):
 
 def _is_call(block: Json) -> bool:
     return block.get("type") == "tool_use"
+
+
+def _quote_inputs(blocks: list[Json], text: str, *keys: str) -> None:
+    """Give each call the text of its input. The keys lead to the blocks, or to the one block, in `text`."""
+    if not any(map(_is_call, blocks)):
+        return
+    children = read_document(text)[1]
+    for key in keys:
+        found = dict(steps(children))[key]
+        children = found.children()
+    for block, span in zip(blocks, children if found.opener == "[" else [found], strict=True):
+        if _is_call(block):
+            block.update((each.key, each.raw) for each in span.children() if each.key == "input")
 
 
 def _set_in(fields: Json) -> Json:

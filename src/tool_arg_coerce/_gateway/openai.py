@@ -1,11 +1,13 @@
 """A reply of OpenAI's Chat Completions."""
 
 import json
+import re
 from copy import deepcopy
 from typing import Any
 
 from httpx2 import ServerSentEvent as Event
 
+from .._base.spans import Span, read_document, steps
 from .._base.values import to_json
 from .._providers.wire import Json, as_list, decoded, field, listed_calls, members, without
 from .._text.parsing import Parser
@@ -15,6 +17,8 @@ from .replies import NO_REASON, Reply, UpstreamError, cut_calls_out, reason_afte
 _DONE = "[DONE]"
 _CALL_KEYS = ("tool_calls", "function_call", "invalid_tool_calls")
 _SAID_ONCE = ("role", "id", "type", "format", "name", "channel")  # Other strings come in parts.
+_WAY_TO_ARGUMENTS = ("choices", "message", "delta", "tool_calls", "function", "function_call")
+_UNQUOTED_ARGUMENTS = re.compile(r'"arguments"\s*:\s*[^\s"n]')
 
 
 class ChatCompletion(Reply):
@@ -31,7 +35,7 @@ class ChatCompletion(Reply):
         self._is_usage_apart = False
 
     def read(self, text: str) -> None:
-        self.data = _without_error(text)
+        self.data = self._decode(text)
         [self._choice] = self.data["choices"] or [{}]
         self._choice["message"] = self._choice.get("message") or {}  # Gemini has none if the reply was blocked.
 
@@ -39,7 +43,7 @@ class ChatCompletion(Reply):
         if event.data.startswith(_DONE):
             self.has_ended = True
             return []
-        chunk = _without_error(event.data)
+        chunk = self._decode(event.data)
         [choice] = chunk.get("choices") or [{}]
         if choice.get("index"):
             raise ValueError("a second choice")
@@ -66,11 +70,17 @@ class ChatCompletion(Reply):
             return [Event(event.event, to_json(chunk), event.id)]
         return [event]
 
+    def _decode(self, text: str) -> Json:
+        data: Json = json.loads(text)
+        if data.get("error"):
+            raise UpstreamError(to_json(without(data, "choices")))
+        if _UNQUOTED_ARGUMENTS.search(text) and _quote_arguments(data, read_document(text)[1]):
+            self.is_regular = False
+        return data
+
     def _add_call(self, part: Json) -> None:
         """Some servers leave the index out, give every call the same one, or repeat the name with each part."""
         function, index = part.get("function") or {}, part.get("index")
-        if not isinstance(function.get("arguments"), str | None):
-            function["arguments"], self.is_regular = to_json(function["arguments"]), False
         call = next((each for each in reversed(self._calls) if index in (None, each.get("index"))), None)
         if call is None or _starts_another(part, call):
             self.is_regular &= index == len(self._calls)
@@ -159,11 +169,15 @@ class ChatCompletion(Reply):
         return Event(data=to_json({**head, "choices": [{"index": 0, "delta": delta, "finish_reason": None}]}))
 
 
-def _without_error(text: str) -> Json:
-    data: Json = json.loads(text)
-    if data.get("error"):
-        raise UpstreamError(to_json(without(data, "choices")))
-    return data
+def _quote_arguments(holder: Any, children: list[Span]) -> bool:
+    """Some servers send an object. Its text takes its place, since decoding has lost digits and any repeated key."""
+    has_any = False
+    for step, child in dict(steps(children)).items():
+        if step == "arguments" and not isinstance(holder[step], str | None):
+            holder[step], has_any = child.raw, True
+        elif isinstance(step, int) or step in _WAY_TO_ARGUMENTS:
+            has_any |= _quote_arguments(holder[step], child.children())
+    return has_any
 
 
 def _starts_another(part: Json, call: Json) -> bool:
