@@ -7,7 +7,7 @@ from typing import Any
 
 from ._base.display import path_key, shorten, show
 from ._base.log import logger
-from ._base.records import CallEvent, Coercion, Problem
+from ._base.records import CallEvent, Coercion, CoercionWarning, Problem
 from ._options import hooks_of
 
 DEBUG = logging.DEBUG
@@ -23,7 +23,13 @@ class Reporter:
         self.labels = MappingProxyType(dict(options.get("labels") or ()))
         self.is_logging: Callable[[int], bool] = logger.isEnabledFor
 
-    def report(self, tool: str | None, coercions: Sequence[Coercion], problems: Iterable[Problem] = ()) -> None:
+    def report(
+        self,
+        tool: str | None,
+        coercions: Sequence[Coercion],
+        problems: Iterable[Problem] = (),
+        warnings: Iterable[CoercionWarning] = (),
+    ) -> None:
         if coercions and self.is_logging(DEBUG):
             for each in coercions:
                 place = shorten(path_key(each.path, hides_data=True), 200)
@@ -32,7 +38,7 @@ class Reporter:
                 )
         if not self.hooks:
             return
-        event = CallEvent(tool, tuple(coercions), tuple(problems), self.labels)
+        event = CallEvent(tool, tuple(coercions), tuple(problems), self.labels, tuple(warnings))
         for hook in self.hooks:
             try:
                 hook(event)

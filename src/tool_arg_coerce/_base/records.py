@@ -116,13 +116,15 @@ class CallEvent:
     """What an `on_call` hook receives for each call.
 
     It has the `tool`'s name, the `coercions` that were made, and the `labels` of the options. The call was refused if
-    it has `problems`. An event holds no secret, and no key from inside one.
+    it has `problems`. Its `warnings` are about valid values that look like mistakes. An event holds no secret, and no
+    key from inside one.
     """
 
     tool: str | None
     coercions: tuple[Coercion, ...]
     problems: tuple[Problem, ...]
     labels: Mapping[str, str]
+    warnings: tuple[CoercionWarning, ...] = ()
 
     def __post_init__(self) -> None:
         if type(self.labels) is not MappingProxyType:
@@ -132,9 +134,11 @@ class CallEvent:
             object.__setattr__(self, "coercions", tuple(map(_without_secret, self.coercions)))
         if self.problems:
             object.__setattr__(self, "problems", tuple(map(_without_secret_keys, self.problems)))
+        if self.warnings:
+            object.__setattr__(self, "warnings", tuple(map(_without_secret_keys, self.warnings)))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return CallEvent, (self.tool, self.coercions, self.problems, dict(self.labels))
+        return CallEvent, (self.tool, self.coercions, self.problems, dict(self.labels), self.warnings)
 
 
 Hook = Callable[[CallEvent], object]
@@ -146,7 +150,7 @@ class _Withheld(str):
     type_name: str
 
 
-_Located = TypeVar("_Located", Coercion, Problem)
+_Located = TypeVar("_Located", Coercion, Problem, CoercionWarning)
 
 
 def _without_secret(record: Coercion) -> Coercion:

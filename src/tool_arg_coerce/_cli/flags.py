@@ -45,7 +45,9 @@ exit codes:
   1  a call was refused
   2  a wrong option, tools or a file that cannot be read, or no call was found"""
 
-_REPORT = "Print rates, refusals and drift for each tool and field, from what JsonlLog or the proxy wrote."
+_REPORT = """\
+Print rates, drift and what to fix for each tool, field and label, from what JsonlLog,
+the proxy or the gateway wrote."""
 
 _REPORT_EXAMPLES = """\
 examples:
@@ -137,7 +139,7 @@ def build_parser() -> argparse.ArgumentParser:
         )
 
     _add_check_flags(command("check", "replay recorded calls against tool definitions", _CHECK, _CHECK_EXAMPLES))
-    _add_report_flags(command("report", "print rates, refusals and drift from logs", _REPORT, _REPORT_EXAMPLES))
+    _add_report_flags(command("report", "print rates, drift and what to fix, from logs", _REPORT, _REPORT_EXAMPLES))
     _add_proxy_flags(command("proxy", "coerce tool calls on their way to an MCP server", _PROXY, _PROXY_EXAMPLES))
     _add_gateway_flags(command("gateway", "coerce tool calls on their way from a model", _GATEWAY, _GATEWAY_EXAMPLES))
     return parser
@@ -187,6 +189,7 @@ def _add_gateway_flags(parser: argparse.ArgumentParser) -> None:
 def _add_relay_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--log", metavar="FILE", help="append a line per call, without values, for the report command")
+    add("--log-values", action="store_true", help="also log the values that go wrong, and make the log private")
     add("--label", **_repeatable("NAME=VALUE", "give each line of the log this label"), type=_label)
     add("--observe", action="store_true", help="forward every call as sent, and only record")
 

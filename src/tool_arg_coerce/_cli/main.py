@@ -42,7 +42,7 @@ def _run(flags: argparse.Namespace) -> int:
         from . import report
 
         return report.run(flags)
-    options: Options = {**coercion_options(flags), "labels": dict(flags.label), "on_call": _open_log(flags.log)}
+    options: Options = {**coercion_options(flags), "labels": dict(flags.label), "on_call": _open_log(flags)}
     if flags.command == "gateway":
         return _run_gateway(flags, options)
     from .._proxy.stdio import serve
@@ -50,13 +50,15 @@ def _run(flags: argparse.Namespace) -> int:
     return serve(flags.server, flags.strict, options, flags.observe, flags.list_timeout)
 
 
-def _open_log(path: str | None) -> Hook | None:
+def _open_log(flags: argparse.Namespace) -> Hook | None:
     from .._monitoring.log import JsonlLog
 
+    if flags.log is None and flags.log_values:
+        raise CommandError("--log-values needs --log FILE")
     try:
-        return None if path is None else JsonlLog(path)
+        return None if flags.log is None else JsonlLog(flags.log, values=flags.log_values)
     except OSError as error:
-        raise CommandError(f"cannot write the log {show(path, 300)}: {error.strerror}") from None
+        raise CommandError(f"cannot write the log {show(flags.log, 300)}: {error.strerror}") from None
 
 
 def _run_gateway(flags: argparse.Namespace, options: Options) -> int:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from .._monitoring.tally import FieldTally, Series, Tally, ToolTally
 from . import phrases
+from .labels import parts_of
 from .summary import Summary
 
 _HEAD = """\
@@ -17,10 +18,10 @@ _HEAD = """\
 <title>Tool call report</title>
 <style>
 :root { color-scheme: light dark; --text: #1c2128; --faint: #59636e; --rule: #d8dee4; --page: #fff;
-  --converted: #0b62c4; --refused: #c2410c }
+  --converted: #0b62c4; --refused: #c2410c; --warned: #8250df }
 @media (prefers-color-scheme: dark) {
   :root { --text: #e6edf3; --faint: #9aa4af; --rule: #333b45; --page: #11151a;
-    --converted: #6cb2ff; --refused: #ff9a62 }
+    --converted: #6cb2ff; --refused: #ff9a62; --warned: #c9a5ff }
 }
 body { font: 15px/1.5 system-ui, sans-serif; color: var(--text); background: var(--page); max-width: 68rem;
   margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }
@@ -33,9 +34,10 @@ th, td { text-align: left; vertical-align: top; padding: .5rem; border-bottom: 1
 thead th, small, .note { color: var(--faint); font: 13px/1.5 system-ui, sans-serif }
 small { display: block }
 .rate { text-align: right; width: 5.5rem; font-variant-numeric: tabular-nums }
-.chart { width: 48% }
+.chart { width: 42% }
 .converted { color: var(--converted) }
 .refused { color: var(--refused) }
+.warned { color: var(--warned) }
 mark { font: 12px system-ui, sans-serif; color: inherit; background: none; border: 1px solid; border-radius: 1em;
   padding: 0 .5em; white-space: nowrap }
 svg { display: block; width: 100% }
@@ -44,11 +46,12 @@ text { font-size: 11px; fill: var(--faint) }
 .area { fill: currentColor; opacity: .12 }
 .line { fill: none; stroke: currentColor; stroke-width: 1.5 }
 .line.refused { stroke-dasharray: 4 2 }
+.line.warned { stroke-dasharray: 1 2 }
 rect { fill: var(--text); opacity: 0 }
 rect:hover { opacity: .1 }
 @media (max-width: 44rem) {
   table, thead, tbody { display: block }
-  tr { display: grid; grid-template-columns: 1fr auto auto; border-bottom: 1px solid var(--rule) }
+  tr { display: grid; grid-template-columns: 1fr auto auto auto; border-bottom: 1px solid var(--rule) }
   th, td { border: 0; padding: .25rem 0 }
   thead .chart { display: none }
   td.chart { grid-column: 1 / -1; width: auto }
@@ -56,8 +59,9 @@ rect:hover { opacity: .1 }
 </style>
 <h1>Tool call report</h1>"""
 _COLUMNS = (
-    '<table><thead><tr><th>Field, with calls by rule or problem<th class="rate converted">Converted'
-    '<th class="rate refused">Refused<th class="chart">Share of calls over time (UTC); refusals are dashed<tbody>'
+    "<table><thead><tr><th>Field, with calls by rule or code"
+    + "".join(f'<th class="rate {kind}">{kind.title()}' for kind in phrases.COLUMNS)
+    + '<th class="chart">Share of calls over time (UTC); refusals are dashed, and warnings dotted<tbody>'
 )
 
 
@@ -65,36 +69,48 @@ def render_page(summary: Summary, tally: Tally, span: tuple[int, int]) -> str:
     parts = [_HEAD, *(f"<p>{escape(line)}</p>" for line in phrases.overview(summary))]
     for title, sentences in (
         ("Drift", phrases.drift_sentences(summary)),
-        ("Descriptions to fix", phrases.advice(summary)),
+        (phrases.ADVICE_TITLE, list(phrases.advice(summary))),
     ):
         if sentences and summary["calls"]:
             parts += [f"<h2>{title}</h2><ul>", *(f"<li>{escape(each)}</li>" for each in sentences), "</ul>"]
     tools, unknown = phrases.known_tools(summary)
     for tool in tools:
         drifting = {drift["key"] for drift in summary["drift"] if drift["tool"] == tool["tool"]}
-        parts += _section(tool, tally.tools[tool["tool"]], drifting, span)
+        parts += _section(tool, parts_of(tool, summary), tally.tools[tool["tool"]], drifting, span)
     if unknown:
         parts.append(f"<h2>Calls to unknown tools</h2><p>{escape(unknown)}</p>")
     return "\n".join([*parts, "</html>\n"])
 
 
-def _section(tool: Summary, counts: ToolTally, drifting: set[str], span: tuple[int, int]) -> Iterator[str]:
+def _section(
+    tool: Summary, parts: dict[str, Summary], counts: ToolTally, drifting: set[str], span: tuple[int, int]
+) -> Iterator[str]:
     yield f"<section><h2>{escape(phrases.tool_name(tool['tool']))}</h2><p>{escape(phrases.outcomes(tool))}</p>"
+    yield from (f'<p class="note">{escape(note)}</p>' for note in phrases.tool_notes(tool, parts))
     fields, rest = phrases.shown_fields(tool)
     if fields:
         steps = _steps_of(counts)
         yield _COLUMNS
         for field in fields:
-            key, converted, refused, reasons = map(escape, phrases.field_cells(field))
-            flags = {"drift": field["key"] in drifting, "fix description": field["advice"]}
+            flags = {"drift": field["key"] in drifting, "to fix": field["advice"]}
             marks = "".join(f" <mark>{flag}</mark>" for flag, is_set in flags.items() if is_set)
-            yield f'<tr><th scope="row"><bdi>{key}</bdi>{marks}<small>{reasons}</small>'
-            yield f'<td class="rate">{converted}<td class="rate">{refused}'
-            yield '<td class="chart">' + "".join(_chart(counts.fields[field["key"]], steps, *span))
+            name = f"<bdi>{escape(phrases.field_name(field['key']))}</bdi>{marks}"
+            yield _row(name, phrases.cells(field), phrases.refused_values(field))
+            yield "".join(_chart(counts.fields[field["key"]], steps, *span))
+            for label, cells in phrases.label_cells(field, parts).items():
+                yield _row(f"<small>with <bdi>{escape(label)}</bdi></small>", cells)
         yield "</table>"
     if rest:
         yield f'<p class="note">{rest}</p>'
     yield "</section>"
+
+
+def _row(heading: str, cells: list[str], values: str = "") -> str:
+    """A row up to its chart. `heading` is HTML, and the rest is text."""
+    *rates, reasons = map(escape, cells)
+    notes = "".join(f"<small>{note}</small>" for note in (reasons, escape(values)) if note)
+    columns = "".join(f'<td class="rate">{rate}' for rate in rates)
+    return f'<tr><th scope="row">{heading}{notes}{columns}<td class="chart">'
 
 
 _WIDTH, _HEIGHT = 460, 96
@@ -137,7 +153,7 @@ def _steps_of(tool: ToolTally) -> list[Step]:
 
 def _chart(field: FieldTally, steps: list[Step], start: int, end: int) -> Iterator[str]:
     """A field's rates as SVG, from `start` to `end`. Only numbers and times go into it, so nothing needs escaping."""
-    rates = {kind: [step.hits(each) / step.calls for step in steps] for kind, each in field.series() if each.hits}
+    rates = {kind: [step.hits(each) / step.calls for step in steps] for kind, each in field.series.items() if each.hits}
     scale = next(scale for scale in _SCALES if scale >= max(map(max, rates.values())))
     times = [max(start, step.start) for step in steps] + [min(end, steps[-1].end) + 1]
     edges = [_LEFT + (_RIGHT - _LEFT) * (time - start) / (end + 1 - start) for time in times]

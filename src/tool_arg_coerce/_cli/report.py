@@ -1,24 +1,27 @@
-"""The `report` command: rates, refusals and drift from logs of every format that has been released."""
+"""The `report` command: rates, drift and advice from logs of every format that has been released."""
 
 import argparse
 import json
 import os
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
 from datetime import datetime, timedelta, timezone
 from typing import Any, NamedTuple
 
-from .._base.display import shorten, show
+from .._base.display import MapKey, shorten, show
+from .._base.spelling import without_arguments
 from .._monitoring.drift import find_drift
 from .._monitoring.log import FORMAT_VERSION
-from .._monitoring.tally import OTHER, Reasons, Tally, note
+from .._monitoring.private import make_private
+from .._monitoring.tally import Kind
 from . import phrases
+from .causes import Told
 from .console import CommandError, Console, Exit, plural
+from .labels import LabelCounts
 from .page import render_page
 from .records import Broken, RecordReader
 from .sources import GZIP_MAGIC, check_paths, read_text, source_name
-from .summary import MAX_FIELDS, MAX_TOOLS, Summary, summarize
+from .summary import Counts, Summary, count_call
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _MILLISECOND = timedelta(milliseconds=1)
@@ -36,8 +39,7 @@ class NewerLine(BadLine):
 class LoggedCall(NamedTuple):
     tool: str | None
     time: int
-    converted: Reasons
-    refused: Reasons
+    findings: list[Told]
     labels: dict[str, str]
 
 
@@ -55,8 +57,12 @@ def read_line(line: Any) -> LoggedCall:
     if type(labels) is not dict:
         raise BadLine('"labels" is not an object')
     labels = {name: value if type(value) is str else show(value) for name, value in labels.items()}
-    converted, refused = _reasons(line, "coercions", "rule"), _reasons(line, "problems", "code")
-    return LoggedCall(tool, _read_time(line.get("time")), converted, refused, labels)
+    findings = [*_findings(line, "problems", "refused"), *_findings(line, "coercions", "converted")]
+    if line.get("warnings") is not None:
+        findings += _findings(line, "warnings", "warned")
+    if tool and findings and findings[0].reason == "unknown_tool":
+        tool = without_arguments(tool)  # Earlier releases logged the name with any arguments that were left in it.
+    return LoggedCall(tool, _read_time(line.get("time")), findings, labels)
 
 
 def _read_time(text: Any) -> int:
@@ -69,9 +75,8 @@ def _read_time(text: Any) -> int:
     return time
 
 
-def _reasons(line: dict[str, Any], part: str, why: str) -> Reasons:
-    reasons: Reasons = {}
-    entries = line.get(part)
+def _findings(line: dict[str, Any], part: str, kind: Kind) -> Iterator[Told]:
+    entries, why = line.get(part), "rule" if kind == "converted" else "code"
     if type(entries) is not list:
         raise BadLine(f'"{part}" is not a list')
     for entry in entries:
@@ -79,49 +84,50 @@ def _reasons(line: dict[str, Any], part: str, why: str) -> Reasons:
             raise BadLine(f'an entry of "{part}" lacks its "path" or "{why}"')
         path: Any = entry["path"]
         if type(map_keys := entry.get("map_keys")) is list:
-            folded = {index for index in map_keys if type(index) is int}
-            path = [None if index in folded else step for index, step in enumerate(path)]
-        note(reasons, path, shorten(entry[why]))
-    return reasons
-
-
-_MAX_LABELS = 200
+            marked = {at for at in map_keys if type(at) is int}
+            path = [MapKey(step) if type(step) is str and at in marked else step for at, step in enumerate(path)]
+        received, hint = entry.get("received") or "", entry.get("hint") or entry.get("message") or ""
+        yield Told(kind, tuple(path), shorten(entry[why]), str(received), str(hint))
 
 
 class _Logs:
     def __init__(self, wanted: list[tuple[str, str]]) -> None:
         self.console = Console()
-        self.tally = Tally(MAX_TOOLS, MAX_FIELDS, keeps_periods=True)
+        self.counts = Counts(keeps_periods=True)
         self.readable = self.newer = 0
+        self.has_values = False
         self._wanted = wanted
         self.first, self.last = _LAST_TIME, 0
-        self._labels: Counter[tuple[str, str]] = Counter()
+        self._by_label = LabelCounts()
 
     def count(self, path: str) -> None:
         # Files may cover the same hours or come in any order; merging puts their calls in order of time.
-        tally = Tally(MAX_TOOLS, MAX_FIELDS, keeps_periods=True)
-        for tool, time, converted, refused, labels in self._calls(path):
+        counts = Counts(keeps_periods=True)
+        for tool, time, findings, labels in self._calls(path):
             if self._wanted and any(labels.get(name) != value for name, value in self._wanted):
                 continue
-            tally.add(tool, time, converted, refused)
+            count_call(tool, time, findings, [counts, *self._by_label.of(labels)], shows_values=True)
             self.first, self.last = min(self.first, time), max(self.last, time)
-            for label in labels.items():
-                self._count_label(label)
-        self.tally.merge(tally)
+            for each in findings:
+                self.has_values |= bool(each.received) or MapKey in map(type, each.path)
+        self.counts.merge(counts)
 
     def summary(self) -> Summary:
-        found = [each for name, tool in self.tally.busiest_first() for each in find_drift(name, tool)]
+        tally = self.counts.tally
+        found = [each for name, tool in tally.busiest_first() for each in find_drift(name, tool)]
         found.sort(key=lambda each: (each[0].p_value, each[0].key))
+        by_label = self._by_label.summaries()
         labels: dict[str, dict[str, int]] = {}
-        for (name, value), calls in sorted(self._labels.items(), key=lambda item: (-item[1], item[0])):
-            labels.setdefault(name, {})[value] = calls
+        for group in by_label:
+            labels.setdefault(group["label"], {})[group["value"]] = group["calls"]
         return {
-            "first": phrases.write_time(self.first) if self.tally.tools else None,
-            "last": phrases.write_time(self.last) if self.tally.tools else None,
+            "first": phrases.write_time(self.first) if tally.tools else None,
+            "last": phrases.write_time(self.last) if tally.tools else None,
             "skipped": self.console.skipped,
             "newer": self.newer,
             "labels": labels,
-            **summarize(self.tally),
+            **self.counts.summary(),
+            "by_label": by_label,
             "drift": [{**asdict(drift), "since": phrases.write_time(since)} for drift, since in found],
         }
 
@@ -138,14 +144,6 @@ class _Logs:
                 self.readable += 1
                 yield call
 
-    def _count_label(self, label: tuple[str, str]) -> None:
-        labels = self._labels
-        if label not in labels:
-            label = shorten(label[0]), shorten(label[1])
-            if label not in labels and len(labels) >= _MAX_LABELS:
-                label = label[0] if len(labels) < 2 * _MAX_LABELS or (label[0], OTHER) in labels else OTHER, OTHER
-        labels[label] += 1
-
 
 def run(flags: argparse.Namespace) -> int:
     check_paths(flags.logs)
@@ -158,12 +156,14 @@ def run(flags: argparse.Namespace) -> int:
         logs.console.warn(f"{plural(logs.newer, 'line')} in a newer log format left out; upgrade to read them")
     elif logs.console.skipped and not logs.readable:
         raise CommandError("no line is a logged call")
-    if logs.readable and not logs.tally.tools:
+    if logs.readable and not logs.counts.tally.tools:
         logs.console.warn(f"none of the {plural(logs.readable, 'call')} has the given labels")
     summary = logs.summary()
     if flags.html:
         with open(flags.html, "w", encoding="utf-8") as page:
-            page.write(render_page(summary, logs.tally, (logs.first, logs.last)))
+            if logs.has_values:
+                make_private(page.fileno(), flags.html)
+            page.write(render_page(summary, logs.counts.tally, (logs.first, logs.last)))
     print(json.dumps(summary, indent=2) if flags.json else "\n".join(_text(summary)))
     return Exit.NEWER_LOG if logs.newer else Exit.FOUND if flags.fail_on_drift and summary["drift"] else Exit.OK
 
@@ -187,4 +187,4 @@ def _text(summary: Summary) -> Iterator[str]:
     yield from phrases.tool_lines(summary)
     if summary["calls"]:
         yield from phrases.section_lines("Drift", phrases.drift_sentences(summary))
-    yield from phrases.section_lines("Descriptions to fix", phrases.advice(summary))
+    yield from phrases.section_lines(phrases.ADVICE_TITLE, list(phrases.advice(summary)))

@@ -1,75 +1,112 @@
-"""A tally summed up as plain data. It is the `--json` output, and what the text and the page are made from."""
+"""Counts of calls, summed up as plain data. That is the `--json` output, and the text and the page are made of it."""
 
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from .._monitoring.tally import FieldTally, Tally, ToolTally
+from .._monitoring.tally import (
+    MADE_UP_KEY,
+    FieldTally,
+    Reasons,
+    Tally,
+    ToolTally,
+    commonest_first,
+    rarest,
+    reasons_of,
+    tool_key,
+)
+from .advice import advice_for
+from .causes import Sample, Told, samples_of
 
 Summary = dict[str, Any]
 
-MAX_TOOLS = 1000
-MAX_FIELDS = 200
-# A field that is wrong in this share of calls, and in this many, gets advice on its description.
-_BLAMED_SHARE = 0.3
-_BLAMED_CALLS = 10
-_REMEDIES = {
-    reason: remedy
-    for reasons, remedy in {
-        "missing": "Say in its description that it is required and where its value comes from, or give it a default.",
-        "unknown_key extra": "The tool does not declare it: declare it, or describe what to send instead.",
-        "rename near_key": "Give it the name that the model sends, or spell the name out in the description.",
-        "omit_null": "Say in its description that it is left out when unused, or allow null.",
-        "omit_blank": "Say in its description that it is left out when unused.",
-        "escape": "Say in its description that each backslash is doubled, with an example.",
-        "envelope echoed_schema flattened_key": "Show a whole example of the arguments in the tool's description.",
-    }.items()
-    for reason in reasons.split()
-}
-_REMEDY = "State its type and allowed values in its description, with an example."
+_MAX_TOOLS = 1000
+_MAX_FIELDS = 200
+_MAX_SAMPLES = 4000
+_LISTED_VALUES = 10
+_KEY_CAUSES = {*MADE_UP_KEY, "key_case", "key_slip"}
 
 
-def summarize(tally: Tally) -> Summary:
-    tools = [_tool(name, tool) for name, tool in tally.busiest_first()]
-    totals = {key: sum(tool[key] for tool in tools) for key in ("calls", "clean", "converted", "refused")}
-    return {**totals, "tools": tools}
+class Counts:
+    """A tally, and the commonest samples of what went wrong."""
+
+    def __init__(self, keeps_periods: bool = False) -> None:
+        self.tally = Tally(_MAX_TOOLS, _MAX_FIELDS, keeps_periods=keeps_periods)
+        self._samples = Counter[tuple[str | None, Sample]]()
+
+    def add(self, tool: str | None, time: float, reasons: Reasons, samples: Iterable[Sample]) -> None:
+        self.tally.add(tool, time if self.tally.keeps_periods else 0, reasons)
+        for sample in samples:
+            self._samples[tool_key(tool), sample] += 1
+        if len(self._samples) > _MAX_SAMPLES:
+            self._forget_samples()
+
+    def merge(self, other: "Counts") -> None:
+        self.tally.merge(other.tally)
+        self._samples += other._samples
+        if len(self._samples) > _MAX_SAMPLES:
+            self._forget_samples()
+
+    def summary(self) -> Summary:
+        samples: dict[str | None, dict[Sample, int]] = {}
+        for (name, sample), hits in self._samples.items():
+            samples.setdefault(name, {})[sample] = hits
+        tools = [_tool(name, tool, samples.get(name, {})) for name, tool in self.tally.busiest_first()]
+        totals = {key: sum(tool[key] for tool in tools) for key in ("calls", "clean", "converted", "refused", "warned")}
+        warnings = sum((Counter(tool["warnings"]) for tool in tools), Counter[str]())
+        return {**totals, "warnings": commonest_first(warnings), "tools": tools}
+
+    def _forget_samples(self) -> None:
+        for sample in rarest(self._samples, _MAX_SAMPLES):
+            del self._samples[sample]
 
 
-def _tool(name: str | None, tool: ToolTally) -> Summary:
+def count_call(tool: str | None, time: float, findings: Sequence[Told], into: list[Counts], shows_values: bool) -> None:
+    reasons = reasons_of([each[:3] for each in findings])
+    samples = dict.fromkeys(samples_of(findings, shows_values)) if findings else ()  # each counts once in a call
+    for counts in into:
+        counts.add(tool, time, reasons, samples)
+
+
+def _tool(name: str | None, tool: ToolTally, samples: dict[Sample, int]) -> Summary:
+    by_field: dict[str, dict[Sample, int]] = {}
+    for sample, hits in samples.items():
+        by_field.setdefault(sample.key, {})[sample] = hits
     fields = sorted(tool.fields.items(), key=lambda item: (-item[1].wrong, item[0]))
     return {
         "tool": name,
         "calls": tool.calls,
-        "clean": tool.calls - tool.converted - tool.refused,
-        "converted": tool.converted,
-        "refused": tool.refused,
-        "rules": commonest_first(tool.rules),
-        "codes": commonest_first(tool.codes),
-        "fields": [_field(key, field, tool.calls) for key, field in fields],
+        **{outcome: tool.outcomes[outcome] for outcome in ("clean", "converted", "refused")},
+        "warned": tool.warned,
+        "rules": commonest_first(tool.reasons["converted"]),
+        "codes": commonest_first(tool.reasons["refused"]),
+        "warnings": commonest_first(tool.reasons["warned"]),
+        "unknown_keys": _commonest_sent(samples, are_keys=True),
+        "fields": [_field(key, field, tool.calls, by_field.get(key, {})) for key, field in fields],
     }
 
 
-def _field(key: str, field: FieldTally, calls: int) -> Summary:
+def _field(key: str, field: FieldTally, calls: int, samples: dict[Sample, int]) -> Summary:
+    converted, refused, warned = field.series["converted"], field.series["refused"], field.series["warned"]
     return {
         "key": key,
-        "converted": field.converted.hits,
-        "refused": field.refused.hits,
-        "rate": field.converted.hits / calls,
-        "refusal_rate": field.refused.hits / calls,
-        "rules": commonest_first(field.converted.reasons),
-        "codes": commonest_first(field.refused.reasons),
-        "advice": _advice(key, field, calls),
+        "converted": converted.hits,
+        "refused": refused.hits,
+        "warned": warned.hits,
+        "rate": converted.hits / calls,
+        "refusal_rate": refused.hits / calls,
+        "warning_rate": warned.hits / calls,
+        "rules": commonest_first(converted.reasons),
+        "codes": commonest_first(refused.reasons),
+        "warnings": commonest_first(warned.reasons),
+        "values": _commonest_sent(samples, are_keys=False),
+        "advice": advice_for(key, field, calls, samples),
     }
 
 
-def _advice(key: str, field: FieldTally, calls: int) -> str | None:
-    reasons = Counter(field.converted.reasons) + Counter(field.refused.reasons)
-    # No description helps against a filled default, markup that a parser leaked, or a fault of the call as a whole.
-    wrong = field.wrong - reasons.pop("defaults", 0) - reasons.pop("markup", 0)
-    if not key or wrong < max(_BLAMED_CALLS, _BLAMED_SHARE * calls):
-        return None
-    remedy = _REMEDIES.get(next(iter(commonest_first(reasons))), _REMEDY)
-    return f"is wrong in {wrong / calls:.0%} of calls. At that rate the real fault is the tool's description. {remedy}"
-
-
-def commonest_first(counts: dict[str, int]) -> dict[str, int]:
-    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
+def _commonest_sent(samples: dict[Sample, int], are_keys: bool) -> dict[str, int]:
+    counts = Counter[str]()
+    for sample, hits in samples.items():
+        if sample.sent and (sample.cause in _KEY_CAUSES) == are_keys:
+            counts[sample.sent] += hits
+    return dict(list(commonest_first(counts).items())[:_LISTED_VALUES])

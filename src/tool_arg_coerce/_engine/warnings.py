@@ -1,12 +1,13 @@
 """Finding the input that is valid, but plainly not what the model meant: to warn of it, or to refuse it."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
 from .._base import wording
-from .._base.display import Path, fold_name, printable, show
+from .._base.display import MapKey, Path, fold_name, is_like_a_name, printable, show
 from .._base.lazy import lazy
 from .._base.limits import MAX_DEPTH, MAX_PROBLEMS, TooDeep
 from .._base.records import Coercion, CoercionWarning, Problem
@@ -23,6 +24,9 @@ from .shapes.base import Shape
 from .shapes.objects import Object
 from .shapes.run import Fault, Run
 from .shapes.unions import Union
+
+# Most text: short, with no quote, tag, bracket or control character, and so with no sign of damage.
+_UNREMARKABLE = re.compile(r"""[^"'<\[\x00-\x1f]{0,300}""")
 
 
 class Suspicion(NamedTuple):
@@ -59,8 +63,23 @@ class _Holder:
 
 def find_warnings(root: Shape, value: Any) -> list[CoercionWarning]:
     """In document order. The value need not be valid."""
+    if _is_unremarkable(root, value, 0):
+        return []
     found = _Search(wants_all=True).everywhere(root, value)
     return [warning_wording.warning(each.path, each.code, each.detail) for each in found if each.code != "unknown_key"]
+
+
+def _is_unremarkable(shape: Shape, value: Any, depth: int) -> bool:
+    """A quick test that spares most calls the search. It may say no to a value that has no warning."""
+    if type(value) is str:
+        if shape.has_format or not _UNREMARKABLE.fullmatch(value):
+            return False
+        return not isinstance(shape, Union) or shape.spelled_by(value) is ABSENT
+    if type(value) is dict and isinstance(shape, Object) and value.keys() <= shape.declared.keys() and depth < 4:
+        return all(_is_unremarkable(shape.child(key), item, depth + 1) for key, item in value.items())
+    if type(value) is list and isinstance(shape, Array) and depth < 4:
+        return all(_is_unremarkable(shape.item(index), item, depth + 1) for index, item in enumerate(value))
+    return not isinstance(value, str | dict | list | tuple)
 
 
 def find_refusals(root: Shape, value: Any, records: Iterable[Coercion] = ()) -> list[Suspicion]:
@@ -134,6 +153,8 @@ class _Search:
         # It takes work to find what a key was meant for, and a message has room for only a few.
         wants_code = self._lost_keys <= WORKED_HINTS if is_lost else is_guarded or shape.settings.refuse
         if (self._wants_all or wants_code) and (suspicion := shape.keys.suspicion(key, holder.sent)):
+            if suspicion[0] == "near_key" and type(path[-1]) is MapKey and is_like_a_name(str(key)):
+                path = (*path[:-1], str(key))  # A slip for a field's name is no data, so reports may name it.
             yield Suspicion(path, suspicion[0], shape, suspicion[1], is_certain=is_guarded)
         elif is_lost:
             yield Suspicion(path, "unknown_key", shape, holder.sent, is_certain=True)
@@ -186,7 +207,7 @@ class _Search:
             return
         if isinstance(shape, Union) and (spelled := shape.spelled_by(text)) is not ABSENT:
             yield Suspicion(path, "null_word" if spelled is None else "container_text", own, kind_of(spelled), text)
-        if any(node.format for node in shape.surroundings):
+        if shape.has_format:
             broken = [_broken_format(each, text) for each in branches]
             if broken and all(broken):
                 yield Suspicion(path, "format", own, warning_wording.describe_formats(filter(None, broken)), text)

@@ -6,7 +6,7 @@ from math import exp, lgamma
 from typing import NamedTuple
 
 from .._base.display import shorten
-from .tally import RECENT_CALLS, Kind, Series, ToolTally
+from .tally import RECENT_CALLS, VERBS, Kind, Series, ToolTally
 
 # Low, because the test is repeated: for every field and window, and each time that it is asked.
 SIGNIFICANCE = 1e-6
@@ -18,12 +18,12 @@ MIN_CHANGE = 0.02
 
 @dataclass(frozen=True, slots=True)
 class Drift:
-    """A change in how often one field of a tool is converted or refused, as found by `CoercionStats.drift`.
+    """A change in how often one field of a tool is converted, refused or warned of. See `CoercionStats.drift`.
 
     Attributes:
         tool: The tool's name, or None if it has none.
         key: The field, such as `items[].qty`; `""` is the call as a whole.
-        kind: Which rate changed: `"converted"` or `"refused"`.
+        kind: Which rate changed: `"converted"`, `"refused"` or `"warned"`.
         earlier_rate: The share of the `earlier_calls` in which that happened to the field.
         recent_rate: Its share of the `recent_calls`.
         earlier_calls: How many calls came before the recent ones.
@@ -50,14 +50,14 @@ class Drift:
 
     def __str__(self) -> str:
         return (
-            f"{shorten(self.tool or '(unnamed)')}: {shorten(self.key) or '(top level)'} was {self.kind} in"
+            f"{shorten(self.tool or '(unnamed)')}: {shorten(self.key) or '(top level)'} {VERBS[self.kind]} in"
             f" {self.recent_rate:.0%} of the last {self.recent_calls:,} calls,"
             f" and in {self.earlier_rate:.0%} of the {self.earlier_calls:,} before"
         )
 
 
 class Table(NamedTuple):
-    """One split of a tool's calls. A hit is a call in which the field was converted, or was refused."""
+    """One split of a tool's calls. A hit is a call in which one kind of thing happened to the field."""
 
     earlier_hits: int
     earlier_calls: int
@@ -77,7 +77,7 @@ def find_drift(name: str | None, tool: ToolTally, significance: float = SIGNIFIC
     """
     windows = [calls for calls in WINDOWS if calls <= len(tool.times) and _are_latest(tool, calls)]
     for key, field in tool.fields.items():
-        for kind, series in field.series():
+        for kind, series in field.series.items():
             candidates = []
             for hits, calls, since in _splits(tool, series, windows) if series.hits else ():
                 counted = Table(series.hits - hits, tool.calls - calls, hits, calls)

@@ -4,13 +4,15 @@ import json
 import os
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, timezone
+from itertools import count
 from typing import Any, TypeVar
 
 from .._base.display import MapKey, MapNumber, Path, is_field, is_named, show
-from .._base.records import CallEvent, Coercion, Problem
+from .._base.log import logger
+from .._base.records import CallEvent, Coercion, CoercionWarning, Problem
 from .._base.values import ABSENT, utf8_json
 from .private import make_private
 from .tally import MAX_NAME_LENGTH, field_key
@@ -19,14 +21,17 @@ FORMAT_VERSION = 1
 MAX_ENTRIES = 200
 MAX_VALUE_LENGTH = 1000
 
-_Entry = TypeVar("_Entry", Coercion, Problem)
+_Entry = TypeVar("_Entry", Coercion, Problem, CoercionWarning)
 _encode = json.JSONEncoder(separators=(",", ":")).encode
+# For each log that cannot be written, a counter of its lost lines. It is kept by path, since hooks may be short-lived.
+_outages: dict[str, Iterator[int]] = {}
 
 
 class JsonlLog:
     """An `on_call` hook that appends one line of JSON per call, for `tool-arg-coerce report` to read.
 
-    Threads and processes may share the file, and it may be rotated at any time. There is nothing to close.
+    Threads and processes may share the file, and it may be rotated at any time. There is nothing to close. If
+    the disk fills up, calls go on, and the logger `tool_arg_coerce` hears of it once.
 
     Args:
         path: The file, which is made if it does not exist. `~` is expanded.
@@ -53,14 +58,21 @@ class JsonlLog:
 
     def __call__(self, event: CallEvent) -> None:
         line = format_line(event, datetime.now(timezone.utc), self._values)
-        _append_line(self._path, line.encode(), self._values)
+        try:
+            _append_line(self._path, line.encode(), self._values)
+        except OSError as error:
+            if next(_outages.setdefault(self._path, count())) == 0:
+                logger.error("The log %s cannot be written, so calls go on unlogged: %s", self._path, error.strerror)
+        else:
+            if lost := _outages.pop(self._path, None):
+                logger.warning("The log %s is written again. Calls that it lacks: %d", self._path, next(lost))
 
     def __repr__(self) -> str:
         return f"JsonlLog({self._path!r}, values={self._values})"
 
 
 def format_line(event: CallEvent, time: datetime, values: bool) -> str:
-    coercions, problems = _select(event.coercions), _select(event.problems)
+    coercions, problems, warnings = _select(event.coercions), _select(event.problems), _select(event.warnings)
     line: dict[str, Any] = {
         "version": FORMAT_VERSION,
         "time": time.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
@@ -69,7 +81,10 @@ def format_line(event: CallEvent, time: datetime, values: bool) -> str:
         "coercions": [coercion_entry(each, values) for each in coercions],
         "problems": [problem_entry(each, values) for each in problems],
     }
-    if omitted := len(event.coercions) + len(event.problems) - len(coercions) - len(problems):
+    if warnings:
+        line["warnings"] = [warning_entry(each, values) for each in warnings]
+    entries = len(event.coercions) + len(event.problems) + len(event.warnings)
+    if omitted := entries - len(coercions) - len(problems) - len(warnings):
         line["omitted"] = omitted
     return _encode(line) + "\n"
 
@@ -96,6 +111,13 @@ def problem_entry(problem: Problem, values: bool) -> dict[str, Any]:
         entry.update(
             {part: _name(getattr(problem, part), MAX_VALUE_LENGTH) for part in ("expected", "received", "hint")}
         )
+    return entry
+
+
+def warning_entry(warning: CoercionWarning, values: bool) -> dict[str, Any]:
+    entry: dict[str, Any] = {**path_entry(warning.path, values), "code": warning.code}
+    if values:  # It can quote a piece of the value.
+        entry["message"] = _name(warning.message, MAX_VALUE_LENGTH)
     return entry
 
 

@@ -10,7 +10,7 @@ def make_private(file: int, path: str) -> None:
     """Raises PermissionError if others could still read it. A pipe or a device keeps nothing, and is left as it is."""
     status = os.fstat(file)
     if stat.S_ISREG(status.st_mode) and (reason := _restrict(file, path, status)):
-        raise PermissionError(errno.EACCES, f"A log with values must be private, but {reason}", path)
+        raise PermissionError(errno.EACCES, f"A file with argument values must be private, but {reason}", path)
 
 
 if sys.platform == "win32":  # pragma: no cover

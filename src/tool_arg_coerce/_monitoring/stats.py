@@ -14,7 +14,7 @@ from typing_extensions import Self
 from .._base.display import show
 from .._base.records import CallEvent
 from .drift import SIGNIFICANCE, Drift, find_drift
-from .tally import Kind, Tally, ToolTally, reasons_of, tool_key
+from .tally import Kind, Tally, ToolTally, findings_of, reasons_of, tool_key
 
 
 class Locking:
@@ -41,7 +41,7 @@ _ToolName = str | EllipsisType | None
 
 
 class CoercionStats(Locking):
-    """An `on_call` hook that counts calls, conversions and refusals for each tool and field, and finds drift.
+    """An `on_call` hook that counts conversions, refusals and warnings for each tool and field, and finds drift.
 
     It keeps no values and no map's keys. Threads may share one; to combine processes, pickle theirs and `merge` them.
     A method's `tool` is a tool's name, or None for a tool without one. Leave it out to cover all tools.
@@ -70,9 +70,9 @@ class CoercionStats(Locking):
         self._tally = Tally(max_tools, max_fields)
 
     def __call__(self, event: CallEvent) -> None:
-        converted, refused = reasons_of(event)
+        reasons = reasons_of(findings_of(event))
         with self._lock:
-            self._tally.add(event.tool, time.time() * 1000, converted, refused)
+            self._tally.add(event.tool, time.time() * 1000, reasons)
 
     def tools(self) -> list[str | None]:
         """The names of the tools, the busiest first."""
@@ -92,17 +92,21 @@ class CoercionStats(Locking):
         """The share of the calls in which each field was refused. The key of the call as a whole is `""`."""
         return self._rates(tool, "refused")
 
+    def warning_rates(self, tool: _ToolName = ...) -> dict[str, float]:
+        """The share of the calls in which each field got a warning."""
+        return self._rates(tool, "warned")
+
     def refusal_rate(self, tool: _ToolName = ...) -> float:
         """The share of the calls that were refused, for whichever field."""
         with self._lock:
-            return sum(each.refused for each in self._select(tool)) / (self.calls(tool) or 1)
+            return sum(each.outcomes["refused"] for each in self._select(tool)) / (self.calls(tool) or 1)
 
     def rule_counts(self, tool: _ToolName = ...) -> dict[str, int]:
         """The number of calls in which each rule was applied."""
         counts: Counter[str] = Counter()
         with self._lock:
             for each in self._select(tool):
-                counts.update(each.rules)
+                counts.update(each.reasons["converted"])
         return dict(counts.most_common())
 
     def drift(self, tool: _ToolName = ..., *, significance: float = SIGNIFICANCE) -> list[Drift]:
@@ -157,5 +161,5 @@ class CoercionStats(Locking):
         with self._lock:
             calls = self.calls(tool)
             for each in self._select(tool):
-                hits.update({key: getattr(field, kind).hits for key, field in each.fields.items()})
+                hits.update({key: field.series[kind].hits for key, field in each.fields.items()})
         return {key: count / calls for key, count in hits.most_common() if count}

@@ -1,7 +1,7 @@
 """Counts of calls in bounded memory. `CoercionStats` and the command line both keep theirs here."""
 
 import heapq
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from operator import itemgetter
@@ -14,26 +14,38 @@ MAX_NAME_LENGTH = 200
 # The name under which tools, rules and labels past a limit are counted.
 OTHER = "(other)"
 
-Kind = Literal["converted", "refused"]
-# Each field, with its distinct rules or problem codes.
-Reasons = dict[str, list[str]]
+# What can happen to a field, the gravest first. A call's outcome is the gravest that happened in it, or else "clean".
+Kind = Literal["refused", "converted", "warned"]
+KINDS: tuple[Kind, ...] = ("refused", "converted", "warned")
+VERBS = {"refused": "was refused", "converted": "was converted", "warned": "got a warning"}
+# A path, with the rule or the code of what happened there.
+Finding = tuple[Kind, Path, str]
+# For each kind that a call has, its fields, each with its distinct rules or codes.
+Reasons = dict[Kind, dict[str, list[str]]]
+# The codes and the rule whose path ends in a key that the model made up.
+MADE_UP_KEY = frozenset({"unknown_key", "near_key", "flattened_key", "extra"})
 
 
-def reasons_of(event: CallEvent) -> tuple[Reasons, Reasons]:
-    """The converted fields and the refused ones."""
-    converted: Reasons = {}
-    refused: Reasons = {}
-    for coercion in event.coercions:
-        note(converted, coercion.path, coercion.rule)
+def findings_of(event: CallEvent) -> Iterator[Finding]:
     for problem in event.problems:
-        note(refused, problem.path, problem.code)
-    return converted, refused
+        yield "refused", problem.path, problem.code
+    for coercion in event.coercions:
+        yield "converted", coercion.path, coercion.rule
+    for warning in event.warnings:
+        yield "warned", warning.path, warning.code
 
 
-def note(reasons: Reasons, path: Path, reason: str) -> None:
-    known = reasons.setdefault(field_key(path), [])
-    if reason not in known:
-        known.append(reason)
+def reasons_of(findings: Iterable[Finding]) -> Reasons:
+    reasons: Reasons = {}
+    for kind, path, reason in findings:
+        known = reasons.setdefault(kind, {}).setdefault(field_key(path), [])
+        if reason not in known:
+            known.append(reason)
+    return reasons
+
+
+def outcome_of(reasons: Reasons) -> str:
+    return next(filter(reasons.__contains__, KINDS), "clean")
 
 
 def field_key(path: Path) -> str:
@@ -59,7 +71,7 @@ _Name = TypeVar("_Name")
 
 
 class Series:
-    """The hits of one field: the calls in which it was converted, or those in which it was refused."""
+    """The hits of one field: the calls in which one kind of thing happened to it."""
 
     __slots__ = ("bits", "hits", "last_call", "periods", "reasons")
 
@@ -79,17 +91,12 @@ class Series:
 
 
 class FieldTally:
-    __slots__ = ("converted", "refused", "uncounted", "wrong")
+    __slots__ = ("series", "uncounted", "wrong")
 
     def __init__(self, uncounted: int) -> None:
-        self.converted = Series()
-        self.refused = Series()
-        self.wrong = 0  # calls in which the field was converted or refused
+        self.series = {kind: Series() for kind in KINDS}
+        self.wrong = 0  # calls in which anything happened to the field
         self.uncounted = uncounted  # at most this many earlier hits were forgotten
-
-    def series(self) -> Iterator[tuple[Kind, Series]]:
-        yield "converted", self.converted
-        yield "refused", self.refused
 
 
 class ToolTally:
@@ -102,16 +109,17 @@ class ToolTally:
     def __init__(self, max_fields: int, keeps_periods: bool) -> None:
         self.max_fields = max_fields
         self.keeps_periods = keeps_periods
-        self.calls = self.converted = self.refused = 0  # a refused call is not also a converted one
-        self.rules: dict[str, int] = {}
-        self.codes: dict[str, int] = {}
+        self.calls = 0
+        self.outcomes = Counter[str]()
+        self.warned = 0  # calls with a warning, whatever their outcome
+        self.reasons: dict[Kind, dict[str, int]] = {kind: {} for kind in KINDS}  # calls by rule or code
         self.fields: dict[str, FieldTally] = {}
         self.forgotten = 0  # the most hits that any forgotten field can have had
         self.times: deque[float] = deque(maxlen=RECENT_CALLS)
         self.periods: dict[int, int] = {}
         self.period_shift = 0
 
-    def add(self, time: float, converted: Reasons, refused: Reasons) -> None:
+    def add(self, time: float, reasons: Reasons) -> None:
         self.calls += 1
         self.times.append(time)
         period = None
@@ -121,24 +129,20 @@ class ToolTally:
             if len(self.periods) > MAX_PERIODS:
                 self._widen_periods(self.period_shift)
                 period = int(time) >> self.period_shift
-        if refused:
-            self.refused += 1
-        elif converted:
-            self.converted += 1
-        else:
+        self.outcomes[outcome_of(reasons)] += 1
+        if not reasons:
             return
-        for key in {**converted, **refused}:
+        self.warned += "warned" in reasons
+        for key in {key: None for found in reasons.values() for key in found}:
             field = self.fields.get(key) or self.fields.setdefault(key, FieldTally(self.forgotten))
             field.wrong += 1
-            if key in converted:
-                self._hit(field.converted, converted[key], period)
-            if key in refused:
-                self._hit(field.refused, refused[key], period)
+            for kind, found in reasons.items():
+                if key in found:
+                    self._hit(field.series[kind], found[key], period)
             if len(self.fields) > self.max_fields:
                 self._forget_fields()
-        for totals, found in ((self.rules, converted), (self.codes, refused)):
-            if found:
-                _count_reasons(totals, {reason: 1 for reasons in found.values() for reason in reasons}.items())
+        for kind, found in reasons.items():
+            _count_reasons(self.reasons[kind], {reason: 1 for each in found.values() for reason in each}.items())
 
     def merge(self, other: "ToolTally") -> None:
         """Take in the calls of `other`, which is used up. The latest calls of both are put in order of time."""
@@ -160,7 +164,7 @@ class ToolTally:
             theirs = other.fields.get(key) or FieldTally(other.forgotten)
             field.wrong += theirs.wrong
             field.uncounted += theirs.uncounted
-            for series, more in ((field.converted, theirs.converted), (field.refused, theirs.refused)):
+            for series, more in zip(field.series.values(), theirs.series.values(), strict=True):
                 series.bits = _moved(series.recent(self.calls), new_ages[0])
                 series.bits |= _moved(more.recent(other.calls), new_ages[1])
                 series.last_call = self.calls + other.calls
@@ -177,10 +181,10 @@ class ToolTally:
 
     def add_totals(self, other: "ToolTally") -> None:
         self.calls += other.calls
-        self.converted += other.converted
-        self.refused += other.refused
-        _count_reasons(self.rules, other.rules.items())
-        _count_reasons(self.codes, other.codes.items())
+        self.outcomes += other.outcomes
+        self.warned += other.warned
+        for kind in KINDS:
+            _count_reasons(self.reasons[kind], other.reasons[kind].items())
 
     def _hit(self, series: Series, reasons: list[str], period: int | None) -> None:
         series.hits += 1
@@ -191,7 +195,7 @@ class ToolTally:
             series.periods[period] = series.periods.get(period, 0) + 1
 
     def _forget_fields(self) -> None:
-        for key in _rarest({key: field.wrong for key, field in self.fields.items()}, self.max_fields):
+        for key in rarest({key: field.wrong for key, field in self.fields.items()}, self.max_fields):
             field = self.fields.pop(key)
             self.forgotten = max(self.forgotten, field.wrong + field.uncounted)
 
@@ -201,7 +205,7 @@ class ToolTally:
         while len({period >> by for period in self.periods}) > MAX_PERIODS:
             by += 1
         self.period_shift += by
-        every_series = [series for field in self.fields.values() for _, series in field.series()]
+        every_series = [series for field in self.fields.values() for series in field.series.values()]
         holders: list[ToolTally | Series] = [self, *every_series]
         for each in holders if by else ():
             each.periods = _summed((period >> by, count) for period, count in each.periods.items())
@@ -216,8 +220,8 @@ class Tally:
         self.keeps_periods = keeps_periods
         self.tools: dict[str | None, ToolTally] = {}
 
-    def add(self, tool: str | None, time: float, converted: Reasons, refused: Reasons) -> None:
-        (self.tools.get(tool) or self._tool(tool_key(tool))).add(time, converted, refused)
+    def add(self, tool: str | None, time: float, reasons: Reasons) -> None:
+        (self.tools.get(tool) or self._tool(tool_key(tool))).add(time, reasons)
         if len(self.tools) > self.max_tools:
             self._forget_tools()
 
@@ -235,12 +239,17 @@ class Tally:
 
     def _forget_tools(self) -> None:
         # A name that was only ever refused is likely to be made up, however often it came.
-        worth = {name: (tool.calls > tool.refused, tool.calls) for name, tool in self.tools.items() if name != OTHER}
-        for name in _rarest(worth, self.max_tools - 1):
+        named = ((name, tool) for name, tool in self.tools.items() if name != OTHER)
+        worth = {name: (tool.calls > tool.outcomes["refused"], tool.calls) for name, tool in named}
+        for name in rarest(worth, self.max_tools - 1):
             self._tool(OTHER).add_totals(self.tools.pop(name))
 
 
-def _rarest(worth: Mapping[_Name, Any], limit: int) -> list[_Name]:
+def commonest_first(counts: Mapping[_Name, int]) -> dict[_Name, int]:
+    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
+
+
+def rarest(worth: Mapping[_Name, Any], limit: int) -> list[_Name]:
     """What to drop to be a quarter under the limit, so that sorting is seldom needed. The oldest go first."""
     return sorted(worth, key=worth.__getitem__)[: len(worth) - (limit - limit // 4)]
 

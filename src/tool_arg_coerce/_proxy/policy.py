@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from .._base import wording
 from .._base.display import fold_name, nearest, shorten, show
 from .._base.errors import SchemaError
-from .._base.records import Coercion, Problem
+from .._base.records import Coercion, CoercionWarning, Problem
 from .._base.spans import Span
 from .._base.spelling import nearly_names_tool
 from .._base.values import ABSENT
@@ -119,9 +119,9 @@ class Policy:
         if not is_object and self.is_strict(name):
             return self._refuse(name, [wording.not_an_object(sent, secret=True)])
         verdict = tool.check(sent)
-        records = verdict.records
+        records, warnings = verdict.records, tool.warnings_for_hooks(verdict)
         if verdict.problems:
-            return self._refuse(name, verdict.problems, renamed + records)
+            return self._refuse(name, verdict.problems, renamed + records, warnings)
         if not is_object and not any(record.original is sent for record in records):
             # Elsewhere JSON text is a proper form of the arguments. In MCP it is not, so reading it is a change.
             is_secret = any(node.holds_secret for node in tool.top.nodes)
@@ -132,20 +132,28 @@ class Policy:
             and call.envelope() is not None
             and (problems := header_problems(tool.shared_schema, sent, verdict.value))
         ):
-            return self._refuse(name, problems, renamed + records)
+            return self._refuse(name, problems, renamed + records, warnings)
         outgoing = call.with_arguments(sent, verdict.value) if records else call.span.raw if renamed else None
         records = renamed + records
         # A retry is converted as its first round was, since a server may tie its state to the arguments that it got.
         if not call.is_retry():
-            self._report(name, records)
+            self._report(name, records, (), warnings)
         return Decision(outgoing)
 
-    def _refuse(self, name: str, problems: Sequence[Problem], records: Sequence[Coercion] = ()) -> Decision:
-        self._report(name, records, problems)
+    def _refuse(
+        self,
+        name: str,
+        problems: Sequence[Problem],
+        records: Sequence[Coercion] = (),
+        warnings: Sequence[CoercionWarning] = (),
+    ) -> Decision:
+        self._report(name, records, problems, warnings)
         return Decision(feedback=wording.feedback(problems, name))
 
-    def _report(self, name: str, records: Sequence[Coercion], problems: Sequence[Problem] = ()) -> None:
-        self._reporter.report(name, records, problems)
+    def _report(
+        self, name: str, records: Sequence[Coercion], problems: Sequence[Problem], warnings: Sequence[CoercionWarning]
+    ) -> None:
+        self._reporter.report(name, records, problems, warnings)
         if self.observe and (note := observed(name, records, problems)):
             self.warn(note)
 

@@ -99,7 +99,7 @@ class KnownTools:
         verdict = _coerced(sent, tool, budget) if coerce else Verdict(sent)
         if records or (coerce and (tool.reporter.hooks or verdict.raw_records)):
             made = [*map(Coercion._make, records), *verdict.records]
-            tool.reporter.report(name, made, verdict.problems)
+            tool.reporter.report(name, made, verdict.problems, tool.warnings_for_hooks(verdict))
             if made:
                 self._given.tell_own_hooks(name, tool, made, ())
         return {"name": name, "args": verdict.value}

@@ -86,7 +86,19 @@ class Tool:
     def report(self, verdict: Verdict) -> None:
         """Tell the hooks and the log. Each call is reported once."""
         if self.reporter.hooks or (verdict.raw_records and self.reporter.is_logging(DEBUG)):
-            self.reporter.report(self.name, verdict.records, verdict.problems)
+            self.reporter.report(self.name, verdict.records, verdict.problems, self.warnings_for_hooks(verdict))
+
+    def warnings_for_hooks(self, verdict: Verdict) -> Sequence[CoercionWarning]:
+        """Without a hook, none are looked for."""
+        return self.remaining_warnings(verdict) if self.reporter.hooks else ()
+
+    def remaining_warnings(self, verdict: Verdict) -> Sequence[CoercionWarning]:
+        """The warnings about the values that were not refused."""
+        warnings = self.warnings(verdict.value)
+        if not (warnings and verdict.problems):
+            return warnings
+        refused = {problem.path for problem in verdict.problems}
+        return [each for each in warnings if each.path not in refused]
 
     def conclude(self, verdict: Verdict, build: Callable[[Verdict], Any] | None, reports: bool = True) -> Any:
         """The steps after the check: build, and report. If `build` refuses the call, the verdict gets its problems."""

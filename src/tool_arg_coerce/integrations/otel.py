@@ -1,4 +1,4 @@
-"""Counters of calls, conversions and refusals, through the OpenTelemetry API."""
+"""Counters of calls, conversions, refusals and warnings, through the OpenTelemetry API."""
 
 from collections.abc import Hashable
 
@@ -6,7 +6,7 @@ from .. import __version__
 from .._base.display import MapKey, shorten
 from .._base.records import CallEvent
 from .._monitoring.stats import Locking
-from .._monitoring.tally import OTHER, Reasons, note
+from .._monitoring.tally import MADE_UP_KEY, OTHER, Finding, findings_of, outcome_of, reasons_of
 from ._frameworks import requires
 
 with requires("opentelemetry-api", is_framework=False):
@@ -21,12 +21,12 @@ _MAX_LABEL_VALUES = 20
 _MAX_SERIES = 2000
 _MAX_LENGTH = 100
 _UNKNOWN = "(unknown)"
-# A problem code and a rule whose path ends in a key that the model made up.
-_MADE_UP_KEY = ("unknown_key", "extra")
+# For each kind of finding, its counter and the attribute that gives its reason.
+_COUNTED_AS = {"converted": ("conversions", "rule"), "refused": ("refusals", "code"), "warned": ("warnings", "code")}
 
 
 class OtelMetrics(Locking):
-    """An `on_call` hook that adds to three counters, of the global meter provider unless another is given.
+    """An `on_call` hook that adds to four counters, of the global meter provider unless another is given.
 
     Attributes hold names and labels, never values or a map's keys, and their number is bounded. Make one and share it.
     """
@@ -40,29 +40,23 @@ class OtelMetrics(Locking):
                 ("calls", "Tool calls, by outcome"),
                 ("conversions", "Tool calls in which a rule converted a field"),
                 ("refusals", "Tool calls in which a field was refused"),
+                ("warnings", "Tool calls in which a field got a warning"),
             )
         }
         self._admitted: dict[Hashable, set[Hashable]] = {}
 
     def __call__(self, event: CallEvent) -> None:
-        converted: Reasons = {}
-        refused: Reasons = {}
-        for reasons, path, reason in (
-            *((converted, each.path, each.rule) for each in event.coercions),
-            *((refused, each.path, each.code) for each in event.problems),
-        ):
-            is_made_up = reason in _MADE_UP_KEY and not (path and isinstance(path[-1], MapKey))
-            note(reasons, (*path[:-1], _UNKNOWN) if is_made_up else path, reason)
-        tool = _UNKNOWN if "unknown_tool" in refused.get("", ()) else event.tool
+        reasons = reasons_of(map(_without_made_up_key, findings_of(event)))
+        tool = _UNKNOWN if any(each.code == "unknown_tool" for each in event.problems) else event.tool
         shared = {}
         for label, value in event.labels.items():
             if (name := self._bounded("labels", str(label), _MAX_LABELS)) != OTHER:
                 shared[name] = self._bounded(("label", name), str(value), _MAX_LABEL_VALUES)
         if tool is not None:
             tool = shared["gen_ai.tool.name"] = self._bounded("tools", tool, _MAX_TOOLS)
-        outcome = "refused" if refused else "converted" if converted else "clean"
-        self._count("calls", {**shared, "tool_arg_coerce.outcome": outcome})
-        for counter, attribute, found in (("conversions", "rule", converted), ("refusals", "code", refused)):
+        self._count("calls", {**shared, "tool_arg_coerce.outcome": outcome_of(reasons)})
+        for kind, found in reasons.items():
+            counter, attribute = _COUNTED_AS[kind]
             pairs = {(self._bounded(("fields", tool), key, _MAX_FIELDS), each) for key in found for each in found[key]}
             for key, reason in pairs:
                 self._count(counter, {**shared, "tool_arg_coerce.key": key, f"tool_arg_coerce.{attribute}": reason})
@@ -82,3 +76,10 @@ class OtelMetrics(Locking):
             if len(members) < limit:
                 members.add(member)
             return member in members
+
+
+def _without_made_up_key(finding: Finding) -> Finding:
+    """Made-up keys would use up the names that a tool's real fields need."""
+    kind, path, reason = finding
+    is_made_up = reason in MADE_UP_KEY and not (path and isinstance(path[-1], MapKey))
+    return (kind, (*path[:-1], _UNKNOWN), reason) if is_made_up else finding

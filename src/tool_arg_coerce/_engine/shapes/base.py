@@ -151,6 +151,10 @@ class Shape:
         return any(node.negated or node.conditions for node in self.nodes)
 
     @lazy
+    def has_format(self) -> bool:
+        return any(node.format for node in self.surroundings)
+
+    @lazy
     def surroundings(self) -> list[Node]:
         """These nodes, and every branch and consequence that may describe the same value."""
         return reachable(self.nodes, Node.in_place)

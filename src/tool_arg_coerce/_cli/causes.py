@@ -1,0 +1,76 @@
+"""Why a field went wrong, told more exactly than by its code, from what a problem or a warning says of it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from .._base.display import Path, fold_name, is_field, is_named, shorten, show
+from .._monitoring.log import MAX_ENTRIES
+from .._monitoring.tally import MADE_UP_KEY, Kind, field_key
+
+# These read `_base/wording`, as it is now and as it is in the logs of earlier releases.
+_VALUE = re.compile(r"the (?:string|integer|number|boolean) (.*)|(null|an array of .*|an object.*)")
+_MEANT = re.compile(r'(?:Did you mean|this undeclared key is close to) (".*?")(?:\?|$| or )')
+_JSON_TEXT = re.compile(r'"[\[{]')
+
+
+class Told(NamedTuple):
+    """A finding, with what was said of it. A log without values says nothing."""
+
+    kind: Kind
+    path: Path
+    reason: str
+    received: str = ""
+    hint: str = ""
+
+
+class Sample(NamedTuple):
+    """`sent` is the value or the made-up key, and `meant` the member or key that is close to it. Either may be ""."""
+
+    key: str
+    kind: Kind
+    cause: str  # a rule, a code, or one of the finer causes below
+    sent: str = ""
+    meant: str = ""
+
+
+def samples_of(findings: Sequence[Told], shows_values: bool) -> Iterator[Sample]:
+    """A secret gives no `sent`, since its problem quotes no value and its path no key."""
+    findings = [each for each in findings if each.kind != "converted" or each.reason == "extra"][:MAX_ENTRIES]
+    for each in findings:
+        meant = shorten(found[1]) if (found := _MEANT.match(each.hint)) else ""
+        if each.reason in MADE_UP_KEY and each.path:
+            cause, sent, meant = _of_key(each, meant, findings, shows_values)
+        elif each.reason == "missing" and _beside(each, findings, *MADE_UP_KEY):
+            cause, sent = "misnamed", ""
+        elif value := _VALUE.fullmatch(each.received):
+            cause, sent = _of_value(each, value[1] or value[2], meant), (value[1] or value[2]) * shows_values
+        else:
+            cause, sent = each.reason, ""
+        yield Sample(field_key(each.path), each.kind, cause, shorten(sent, 100), meant)
+
+
+def _of_key(finding: Told, meant: str, findings: Sequence[Told], shows_values: bool) -> tuple[str, str, str]:
+    key = finding.path[-1]
+    sent = show(key) if (is_named if shows_values else is_field)(key) else ""
+    if not meant and len(missing := _beside(finding, findings, "missing")) == 1 and is_field(missing[0]):
+        meant = show(missing[0])
+    if finding.reason == "flattened_key" or not (meant and is_field(key)):
+        return finding.reason, sent, ""
+    return "key_case" if fold_name(sent) == fold_name(meant) else "key_slip", sent, meant
+
+
+def _of_value(finding: Told, sent: str, meant: str) -> str:
+    if finding.reason == "enum":
+        return "enum_absent" if not meant else "enum_case" if fold_name(sent) == fold_name(meant) else "enum_slip"
+    if finding.reason != "type":
+        return finding.reason
+    if finding.hint.endswith(("without quotes.", "as JSON and not as a string.")) and finding.hint.startswith("Send"):
+        return "text_to_container" if _JSON_TEXT.match(sent) else "quoted"
+    return "null" if sent == "null" else "type"
+
+
+def _beside(finding: Told, findings: Sequence[Told], *reasons: str) -> list[str | int]:
+    """The other keys of the same object that have one of these reasons."""
+    parent = finding.path[:-1]
+    return [each.path[-1] for each in findings if each.reason in reasons and each.path and each.path[:-1] == parent]
