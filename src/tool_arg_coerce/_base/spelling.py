@@ -5,6 +5,7 @@ A model takes up whatever it is offered, so a name that looks alike and means so
 
 import re
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 
 from .display import nearest
 
@@ -20,8 +21,11 @@ def suggestions(name: object, candidates: Iterable[object], count: int = 1) -> l
 
 def tool_suggestions(name: str, tools: Collection[str]) -> list[str]:
     """Up to three tools to offer for an unknown name. Those that end in it come first, as when a prefix is left off."""
-    if len(name) > 300:
-        return []
+    return [*_tool_suggestions(name, tuple(tools))] if len(name) <= 300 else []
+
+
+@lru_cache(maxsize=128)  # A model makes up the same few names again and again.
+def _tool_suggestions(name: str, tools: tuple[str, ...]) -> list[str]:
     bare = re.split(r"<[|｜]", name)[0]
     ending = [tool for tool in tools if ends_in(tool, bare) or ends_in(bare, tool)]
     unnegated = (tool for tool in ending if NEGATIONS.isdisjoint(set(words_of(tool)) ^ set(words_of(bare))))

@@ -1,6 +1,7 @@
 """The `check` command: recorded calls replayed against tool definitions."""
 
 import argparse
+import gc
 import json
 from collections.abc import Collection, Iterator, Mapping
 from types import MappingProxyType
@@ -28,6 +29,7 @@ from .summary import Counts, Summary, count_call
 from .traffic import Unrecognized, calls_in, read_tools
 
 _SHOWN_DETAILS = 20
+_encode = json.JSONEncoder(check_circular=False).encode
 _NO_LABELS: Mapping[str, str] = MappingProxyType({})
 
 
@@ -91,6 +93,7 @@ def run(flags: argparse.Namespace, options: Options) -> int:
     targets, built_in = read_tools(flags.tools, console)
     tools = _compile(targets, flags.strict, options)
     prints_json = flags.json and not flags.quiet
+    gc.freeze()  # or the collector would go over the compiled tools again and again
     counts = Counts()
     without_calls = 0
     for path in flags.calls:
@@ -141,7 +144,7 @@ def _as_json(call: Replayed, source: str, line: int) -> str:
         "feedback": call.feedback() if event.problems else None,
     }
     # JSON has no NaN or infinity, so those in a record are printed as text.
-    text = json.dumps(result)
+    text = _encode(result)
     return json.dumps(json.loads(text, parse_constant=str)) if "NaN" in text or "Infinity" in text else text
 
 

@@ -54,7 +54,7 @@ class Console:
     def print(self, text: str) -> None:
         if self._width and sys.stdout.isatty():
             self.clear()
-        print(text)
+        sys.stdout.write(f"{text}\n")
 
     def is_progress_due(self) -> bool:
         return self._is_terminal and time.monotonic() >= self._next_update

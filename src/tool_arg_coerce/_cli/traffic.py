@@ -9,7 +9,7 @@ from .._base.errors import SchemaError
 from .._base.limits import MAX_DEPTH
 from .._calls.reply import ModelReply
 from .._providers import ToolCall
-from .._providers.replies import ended_with
+from .._providers.replies import ended_with, lone_call
 from .._providers.wire import as_list, field
 from .._schema.targets import read_definition
 from .._tool.toolset import ToolSet
@@ -88,6 +88,7 @@ Found = list[ToolCall]
 
 # The keys under which requests, batch results and data sets keep what the model said.
 _REPLY_HOLDERS = ("messages", "contents", "response", "body", "completion", "text")
+_CHOICES = ("choices", "candidates")
 _ITEMS_WITHOUT_CALLS = ("reasoning", "thinking", "function_call_output", "tool_result", "server_tool_use")
 
 
@@ -116,10 +117,12 @@ def _in_record(record: Any, tools: ToolSet, depth: int) -> Found | None:
     role = record.get("role")
     if role not in (None, "assistant", "model"):
         return []
-    for key in ("choices", "candidates"):
+    for key in _CHOICES:
         if isinstance(choices := record.get(key), list) and len(choices) > 1:
             each_alone = ({**record, key: [choice]} for choice in choices)
             return [call for each in each_alone for call in _in_record(each, tools, depth + 1) or ()]
+    if role is None and record.keys().isdisjoint(_CHOICES) and (lone := lone_call(record)):  # the commonest record
+        return [ended_with(lone[1], lone[0])]
     reply = ModelReply(record, tools, "all")
     if found := _calls_of(reply):
         return found

@@ -13,7 +13,7 @@ from .._rules import leaks
 _SHORT = 300
 # Short text with no tag and no control character, which is most text. Python need not see it at all.
 _PLAIN_TEXT = core_schema.str_schema(strict=True, pattern=r"\A[^<\x08-\x0d]*\z", max_length=_SHORT)
-_NEVER_TEXT = frozenset({int, float, bool, type(None)})
+NEVER_TEXT = frozenset({int, float, bool, type(None)})
 
 
 class Neighbours(NamedTuple):
@@ -44,7 +44,7 @@ def may_be_damaged(value: Any, neighbours: Neighbours) -> bool:
     """Whether any text in the value has a certain sign, taking every key inside it to have unsent ones beside it."""
     if isinstance(value, str):
         return any(find_damage(value, neighbours))
-    return type(value) not in _NEVER_TEXT and _holds_damage(value, neighbours, 0, set())
+    return type(value) not in NEVER_TEXT and _holds_damage(value, neighbours, 0, set())
 
 
 def _holds_damage(value: Any, neighbours: Neighbours, depth: int, seen: set[int]) -> bool:
@@ -53,7 +53,7 @@ def _holds_damage(value: Any, neighbours: Neighbours, depth: int, seen: set[int]
     seen.add(id(value))  # A Python value may contain itself.
     is_object = isinstance(value, dict)
     for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-        if type(item) in _NEVER_TEXT or (type(item) is str and is_plain(item)):
+        if type(item) in NEVER_TEXT or (type(item) is str and is_plain(item)):
             continue
         around = Neighbours(key) if is_object else neighbours
         if may_be_damaged(item, around) if isinstance(item, str) else _holds_damage(item, around, depth + 1, seen):

@@ -16,7 +16,7 @@ from .._base.wording import warnings as warning_wording
 from .._rules.envelopes import ENVELOPE_KEYS
 from .._rules.formats import FORMATS
 from .._rules.leaks import any_backspace, markup_in_text
-from .damage import Neighbours, find_damage, is_plain
+from .damage import NEVER_TEXT, Neighbours, find_damage, is_plain
 from .problems import WORKED_HINTS, key_problem
 from .shapes.arguments import CallObject
 from .shapes.arrays import Array
@@ -27,6 +27,7 @@ from .shapes.unions import Union
 
 # Most text: short, with no quote, tag, bracket or control character, and so with no sign of damage.
 _UNREMARKABLE = re.compile(r"""[^"'<\[\x00-\x1f]{0,300}""")
+_QUICK_DEPTH = 3
 
 
 class Suspicion(NamedTuple):
@@ -75,15 +76,24 @@ def _is_unremarkable(shape: Shape, value: Any, depth: int) -> bool:
         if shape.has_format or not _UNREMARKABLE.fullmatch(value):
             return False
         return not isinstance(shape, Union) or shape.spelled_by(value) is ABSENT
-    if type(value) is dict and isinstance(shape, Object) and value.keys() <= shape.declared.keys() and depth < 4:
-        return all(_is_unremarkable(shape.child(key), item, depth + 1) for key, item in value.items())
-    if type(value) is list and isinstance(shape, Array) and depth < 4:
-        return all(_is_unremarkable(shape.item(index), item, depth + 1) for index, item in enumerate(value))
-    return not isinstance(value, str | dict | list | tuple)
+    entries: Iterable[tuple[Any, Any]]
+    child: Callable[[Any], Shape]
+    if type(value) is dict and isinstance(shape, Object) and value.keys() <= shape.declared.keys():
+        entries, child = value.items(), shape.child
+    elif type(value) is list and isinstance(shape, Array):
+        entries, child = enumerate(value), shape.item
+    else:
+        return not isinstance(value, str | dict | list | tuple)
+    for step, item in entries:
+        if type(item) not in NEVER_TEXT and (depth > _QUICK_DEPTH or not _is_unremarkable(child(step), item, depth + 1)):
+            return False
+    return True
 
 
 def find_refusals(root: Shape, value: Any, records: Iterable[Coercion] = ()) -> list[Suspicion]:
     """What is refused by default or by the option `refuse`. `records` are the conversions that led to the value."""
+    if _is_unremarkable(root, value, 0):
+        return []
     filled = {each.path for each in records if each.rule == "defaults"}
     found = _Search(wants_all=False, filled=filled).everywhere(root, value)
     refused = (each for each in found if each.is_certain or each.code in each.shape.settings.refuse)

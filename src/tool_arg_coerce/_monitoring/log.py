@@ -101,7 +101,8 @@ def coercion_entry(coercion: Coercion, values: bool) -> dict[str, Any]:
     elif values:
         for side, value in (("original", coercion.original), ("coerced", coercion.coerced)):
             if value is not ABSENT:
-                entry.update({side: value} if _is_small_json(value) else {f"{side}_preview": show(value, 200)})
+                is_whole = _is_small_json(value)
+                entry[side if is_whole else f"{side}_preview"] = value if is_whole else show(value, 200)
     return entry
 
 
@@ -135,6 +136,8 @@ def _select(entries: Sequence[_Entry]) -> Sequence[_Entry]:
 
 def path_entry(path: Path, values: bool) -> dict[str, Any]:
     """None stands for a key that is not shown. A map's key is a value, and `map_keys` lets a report fold it."""
+    if len(path) == 1 and type(path[0]) is str:  # most paths
+        return {"path": [_name(path[0])]}
     is_shown = is_named if values else is_field
     steps = [_name(step) if is_shown(step) else step if _is_number(step, values) else None for step in path]
     map_keys = [index for index, step in enumerate(path) if isinstance(step, MapKey)] if values else None
@@ -147,11 +150,15 @@ def _is_number(step: Any, values: bool) -> bool:
 
 def _name(name: object, limit: int = MAX_NAME_LENGTH) -> str:
     """Short text with no lone surrogate, for which many JSON readers would refuse the whole line."""
+    if type(name) is str and name.isascii() and len(name) <= limit:
+        return name
     text = str(name)[: limit + 1].encode(errors="backslashreplace").decode()
     return text if len(text) <= limit else text[: limit - 3] + "..."
 
 
 def _is_small_json(value: Any) -> bool:
+    if (type(value) is str and len(value) <= 200 and value.isprintable()) or (type(value) is int and abs(value) < 2**64):
+        return True  # the usual cases, which need no encoding
     encoded = utf8_json(value)
     return encoded is not None and len(encoded) <= MAX_VALUE_LENGTH
 

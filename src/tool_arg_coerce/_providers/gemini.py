@@ -41,8 +41,8 @@ class Gemini(BlockProvider):
         function = item if _is_bare_call(item) else field(item, "functionCall", "function_call")
         if function is None:
             return None
-        is_partial = any(field(function, key) for key in _STREAMING_KEYS)
-        return self.call_in(function, field(function, "id"), item)._replace(status="incomplete" if is_partial else None)
+        call = self.call_in(function, field(function, "id"), item)
+        return call._replace(status="incomplete") if any(field(function, key) for key in _STREAMING_KEYS) else call
 
     def reasons_in(self, response: Any, choice: Any) -> list[Any]:
         is_blocked = field(field(response, "promptFeedback", "prompt_feedback"), "blockReason", "block_reason")
@@ -71,8 +71,10 @@ class Gemini(BlockProvider):
 
 def _is_bare_call(item: Any) -> bool:
     """A `FunctionCall` outside its part. As a dict it needs a key that a call parsed from text does not have."""
+    if not is_bare(item):
+        return False
     if not isinstance(item, Mapping):
-        return is_bare(item) and hasattr(item, "args")
+        return hasattr(item, "args")
     keys = members(item).keys() - {"name", "type", "args"}
     is_call = "arguments" not in item and ("args" in item or keys <= {"id", *_STREAMING_KEYS})
-    return is_bare(item) and is_call and not keys.isdisjoint(("id", *_STREAMING_KEYS))
+    return is_call and not keys.isdisjoint(("id", *_STREAMING_KEYS))

@@ -25,10 +25,11 @@ class Ollama(Provider):
         return {**whole, "properties": {key: _parameter(merged({}, child)) for key, child in allowed}}
 
     def read_call(self, item: Any) -> ToolCall | None:
-        function, identifier = wrapped_function(item), field(item, "id")
+        if (function := wrapped_function(item)) is None:
+            return None
+        identifier = field(item, "id")
         has_object = field(item, "type") is None and isinstance(field(function, "arguments"), Mapping)
-        is_ours = function is not None and (identifier is None or has_object)
-        return self.call_in(function, identifier, item) if is_ours else None
+        return self.call_in(function, identifier, item) if identifier is None or has_object else None
 
     def reasons_in(self, response: Any, choice: Any) -> list[Any]:
         # Calls come whole, in a chunk before the last one, so such a chunk may be answered.

@@ -31,11 +31,20 @@ def read_call(item: Any) -> ToolCall | None:
     """One call in any provider's shape, or None if this is something else, such as a text block or a message."""
     if type(item) is dict and item.keys() == {"name", "args"}:  # a shortcut, since its provider is tried last
         return PROVIDERS["text"].read_call(item)
-    if field(item, "role") is None:
+    if type(item) is not str and field(item, "role") is None:
         for provider in PROVIDERS.values():
             if call := provider.read_call(item):
                 return call if call.status is None else ended_with(call.status, call)
     return None
+
+
+def lone_call(reply: Any) -> tuple[ToolCall, Any] | None:
+    """The call and its stop reason, if the reply is one call and nothing more.
+
+    The status or the error beside a logged call is about its tool, and so is no stop reason.
+    """
+    call = read_call(reply)
+    return call and (call, field(reply, "finish_reason", "stop_reason"))
 
 
 def find_calls(message: Any) -> Iterator[tuple[Any, ToolCall]]:
@@ -59,6 +68,8 @@ def find_calls(message: Any) -> Iterator[tuple[Any, ToolCall]]:
 
 def message_of(reply: Any) -> Any:
     """The message or the items in a whole response, or None if it has none. Anything else comes back as it is."""
+    if type(reply) is str:
+        return reply
     choice = _first_choice(reply)
     if field(choice, "role", "tool_calls") is not None or read_call(choice):
         return choice
@@ -79,9 +90,11 @@ def stop_reason(reply: Any) -> Any:
     A stop string counts only if the reply ends in a call, so pass the message along with its metadata. It is the
     normal end of an answer, and of a call written as text, where the parser sees whether the call is whole.
     """
+    if type(reply) is str:
+        return None
     choice = _first_choice(reply)
-    if read_call(choice):  # the status or the error beside a logged call is about its tool
-        return field(choice, "finish_reason", "stop_reason")
+    if lone := lone_call(choice):
+        return lone[1]
     reasons = _reasons_in(reply)
     if not reasons and field(choice, "tool_call_chunks"):  # LangChain completes the JSON of a stream that goes on.
         return "no reason"
@@ -131,7 +144,7 @@ def stop_problem(reason: Any) -> Problem | None:
 
 def ended_with(reason: Any, call: ToolCall) -> ToolCall:
     """The call, with its problem if it may not run under this stop reason."""
-    problem = stop_problem(reason)
+    problem = None if reason is None else stop_problem(reason)
     return call._replace(problem=problem) if problem else call
 
 

@@ -9,11 +9,15 @@ from .._rules.literal import ReadError, read_json
 Json = dict[str, Any]
 
 _STREAM_KEYS = frozenset({"delta", "content_block", "sequence_number", "candidates", "contentBlockDelta"})
+_WITHOUT_FIELDS = frozenset({type(None), str, list})
 
 
 def field(holder: Any, *names: str) -> Any:
     """The first of these keys or attributes that is set. Dumping an SDK's object instead would turn NaN into null."""
-    is_mapping = type(holder) is dict or isinstance(holder, Mapping)  # the first test is much the quicker
+    kind = type(holder)
+    if kind is not dict and kind in _WITHOUT_FIELDS:
+        return None
+    is_mapping = kind is dict or isinstance(holder, Mapping)  # the first test is much the quicker
     for name in names:
         value = holder.get(name) if is_mapping else getattr(holder, name, None)
         if value is not None and type(value).__name__ != "Unset":  # Mistral's SDK has that for a key that was not sent
@@ -23,7 +27,7 @@ def field(holder: Any, *names: str) -> Any:
 
 def members(holder: Any) -> Mapping[Any, Any]:
     """The keys of a dict or the attributes of an object, including those that an SDK's class does not declare."""
-    if isinstance(holder, Mapping):
+    if type(holder) is dict or isinstance(holder, Mapping):
         return holder
     extra = holder.model_extra if hasattr(type(holder), "model_extra") else None
     return {**getattr(holder, "__dict__", {}), **(extra or {})}
@@ -90,7 +94,8 @@ def text_of(entries: Sequence[Json]) -> str:
 
 def wrapped_function(entry: Any) -> Any:
     """The name and arguments inside an entry of `tool_calls`. None for a definition, which is wrapped alike."""
-    function = field(entry, "function", "custom")
+    if (function := field(entry, "function", "custom")) is None:
+        return None
     is_definition = field(entry, "id") is None and field(function, "parameters") is not None
     return None if is_definition else function
 
