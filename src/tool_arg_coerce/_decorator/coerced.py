@@ -29,6 +29,23 @@ def coerced(function: Any = None, /, *, framework: bool | None = None, **options
     A coroutine or a generator is checked when it starts. Unannotated parameters, arbitrary classes and frameworks'
     context objects pass through.
 
+    Under a framework, write it beneath the framework's decorator. The advertised schema stays as it was, except that:
+
+    - a value in the option `defaults` replaces the parameter's own default;
+    - LangChain's gains a parameter's `discriminator`, and FastMCP's the default of `page: int = None`;
+    - FastMCP describes a prompt's `str` argument by its JSON Schema, as it does the others.
+
+    With no adapter, these cases are rarer:
+
+    - If the framework shows one value at a time, options for the call's keys raise TypeError. For the keys inside one
+      value, give them in `fields`. A conversion may be counted with another call that has the same value.
+    - Under Google ADK, a model is refused if it comes in a wrapper or has a misspelt key, and a tool callback cannot
+      mend a call that would be refused.
+    - The validators of a schema of your own, such as LangChain's `args_schema`, run before the function's.
+    - Code between the framework and the function sees a value from before its validator, if that takes a
+      `ValidationInfo` or would change its own result. For a default that a validator would change, it sees an equal
+      stand-in. Both hold with an adapter too, for a decorator above this one.
+
     Args:
         function: A function, a method, a `functools.partial` or a callable object, sync or async.
         framework: A framework that this package knows is shown the rules in the signature, so that they come before

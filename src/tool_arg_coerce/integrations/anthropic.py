@@ -59,6 +59,8 @@ def refuse_cut_calls(runner: _Runner, /) -> _Runner:
     """Show the tools from `coerce_tools` which calls may have been cut, so that they refuse them. Returns `runner`.
 
     The runner alone runs the calls of a model that declined, which stand before a reply's last `fallback` block.
+    With this, the calls of a cut reply are also refused if you call `generate_tool_call_response()` yourself. With
+    `run_tools_eagerly`, a call that the model has moved on from is whole, and runs before the reply's end is known.
 
     Args:
         runner: What `tool_runner` returns, streaming or not. It is changed.

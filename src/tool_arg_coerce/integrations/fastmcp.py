@@ -36,7 +36,14 @@ __all__ = ["CoercionMiddleware"]
 class CoercionMiddleware(Middleware):
     """Coerces the arguments of every tool call, those of mounted servers included.
 
-    List it before any middleware that judges arguments. A refused call raises FastMCP's own `ToolError`.
+    List it after authentication, and before any middleware that judges arguments. A refused call raises FastMCP's own
+    `ToolError`. An unknown name is left to the server.
+
+    A function's `@coerced` options apply also when its tool is renamed, transformed or mounted. If a mounted server
+    has this middleware too, that one can refuse a call which the outer one accepted, but not the reverse. Such a
+    server's tools, and proxied ones, need their exact names.
+
+    A call that asks to run as a task is coerced like any other. A retry that brings more input gives no second event.
 
     Args:
         tools: Options for single tools, by the names that the model sees.

@@ -44,7 +44,15 @@ _REQUEST: ContextVar[LlmRequest | None] = ContextVar("tool_arg_coerce_adk_reques
 class CoercionPlugin(BasePlugin):
     """Coerces tool calls as the model makes them, so that confirmations see what will run. List it first.
 
-    A refused call gets `{"error": feedback}` as its response. A function gets its arguments as their real types.
+    A refused call gets `{"error": feedback}` as its response. A function and the later tool callbacks get real types:
+    a `date` where ADK alone passes its text. The model's reply is rewritten, and its `custom_metadata` gains the key
+    `tool_arg_coerce`.
+
+    An unknown name goes to your `on_tool_error_callback`. Failing that, it is answered with the nearest names, and
+    gives an event with the code `unknown_tool`. Calls are refused if ADK reports the stop reason `OTHER`, as it does
+    for any that it does not know, or if their reply has Anthropic's `fallback` block.
+
+    In a live session, a confirmation request shows the call as sent, and a tool is seen only once it is called.
 
     Args:
         tools: Options for single tools, by the names that the model sees.

@@ -47,7 +47,15 @@ _Reply = ToolMessage | Command[Any]
 class CoercionMiddleware(AgentMiddleware[Any, Any]):
     """Coerces tool calls as the model makes them, so that approvals see what will run. List it last.
 
-    A refused call gets a `ToolMessage` with `status="error"` and the feedback.
+    A refused call gets a `ToolMessage` with `status="error"` and the feedback, though a reviewer may be asked about it
+    first. Argument text that is not JSON is repaired or refused, where LangChain would end the run. An unknown name is
+    answered with the nearest ones, and gives an event with the code `unknown_tool`.
+
+    The model's message is rewritten, and its `response_metadata` gains keys that begin with `tool_arg_coerce`. MCP
+    annotations are read from a tool of `langchain.mcp`, or from the same keys in any tool's `metadata`.
+
+    LangChain shows hidden tools only as a call is about to run. If a mangled name is refused then, its event still
+    shows an accepted call. In a `ToolNode` whose runtime has no `tools`, a tool is seen only once it is called.
 
     Args:
         tools: Options for single tools, by the names that the model sees.

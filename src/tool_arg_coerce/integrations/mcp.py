@@ -35,7 +35,14 @@ _Context = ServerRequestContext[Any, Any]
 def install(server: MCPServer[Any] | Server[Any], /, *, tools: PerTool = None, **options: Unpack[Options]) -> None:
     """Coerce the arguments of every `tools/call`. A refused call gets an `isError` result with the feedback.
 
-    The server's own middleware sees the coerced arguments.
+    The server's own middleware sees the coerced arguments. Add authentication before this, since feedback quotes parts
+    of a schema. `server.call_tool()` in your own code bypasses all middleware, this included.
+
+    The tools are listed on every call, and a low-level server's `get_tool_input_schema` has the last word on a schema.
+    A tool that has no schema is called as sent, unless it is strict. An unknown name is left to the server.
+
+    A call that asks to run as a task is coerced like any other. A retry that brings more input gives no second event.
+    The SDK calls its middleware provisional, so a minor release may need a new release of this adapter.
 
     Args:
         server: An `MCPServer` or a low-level `Server`. Its tools may be added before or after this.

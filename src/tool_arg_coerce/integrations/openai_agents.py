@@ -37,7 +37,15 @@ _Tool = TypeVar("_Tool")
 def coerce_tools(originals: Iterable[_Tool], /, *, tools: PerTool = None, **options: Unpack[Options]) -> list[_Tool]:
     """Copies of the function tools that coerce their arguments. The output of a refused call is the feedback.
 
-    `needs_approval` and input guardrails see the coerced arguments, so set them before this.
+    `needs_approval` and input guardrails see the coerced arguments, so set them before this. If a default, a real type
+    or a validator changes what a `needs_approval` function saw, approval is asked for whatever it says. A tool with
+    input guardrails or an output schema gains a first guardrail, named `tool_arg_coerce`, which gives the refusals.
+
+    A key that has a default may be left out, although a strict schema lists it as required. Under the Responses API, a
+    reply that was cut off ends the run. Under Chat Completions the SDK hides the stop reason, so its calls run.
+
+    For the tools of `mcp_servers`, override `Agent.get_mcp_tools` and pass its result through this. Their MCP
+    annotations are read, as are those of any tool from `MCPUtil.to_function_tool`.
 
     Args:
         originals: An agent's tools; they are not changed. Any that is not a `FunctionTool` is returned as it is.

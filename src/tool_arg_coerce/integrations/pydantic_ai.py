@@ -51,7 +51,11 @@ class CoercionCapability(AbstractCapability[Any]):
     """Coerces the arguments of every tool call before they are validated.
 
     The call in the message history is rewritten too, since that is what an approver is shown. A refused call raises
-    `ModelRetry` with the feedback.
+    `ModelRetry` with the feedback, and so counts against the tool's `retries`. Output tools are not coerced.
+
+    If a mangled name is put right, the reply's `metadata` keeps it as it was sent. Instrumentation does not prevent
+    that, although it wraps requests. An unknown name is left to Pydantic AI. MCP annotations are read from an MCP
+    toolset's tool, or from any tool's `ToolAnnotations`.
 
     Args:
         tools: Options for single tools, by the names that the model sees.

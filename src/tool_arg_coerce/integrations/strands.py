@@ -52,7 +52,15 @@ class _Names(NamedTuple):
 class CoercionHooks(HookProvider):
     """Coerces tool calls ahead of every other hook, so that interrupts and interventions see what will run.
 
-    A refused call gets a result with `status="error"` and the feedback.
+    A refused call gets a result with `status="error"` and the feedback, though it may raise an interrupt first. Calls
+    are refused under any stop reason but `tool_use` and `end_turn`. An unknown name is answered with the nearest ones,
+    and gives an event with the code `unknown_tool`. Strands itself answers a name with forbidden characters.
+
+    The model's message is rewritten. Argument text that is not JSON is repaired or refused, and the history keeps
+    refused text under the key `_unreadable_arguments`.
+
+    Validators in `Annotated` run, although Strands alone ignores them. A `@coerced` function gets its models as
+    instances. Any other gets dicts, unless its tool has `typed_input=True`.
 
     Args:
         tools: Options for single tools, by the names that the model sees.
