@@ -57,6 +57,9 @@ class _Listing:
 class Catalog:
     """Learns the tools from the client's `tools/list` requests, and sends its own when a call needs a schema.
 
+    An old schema could turn "007" into 7 for a tool that now takes text. So from MCP 2026-07-28, a list is used only
+    within its `ttlMs`, and only for calls with the same version, client and capabilities in `_meta`.
+
     Calls and listings each draw a `moment`, a rising number that tells which of two came first.
     """
 

@@ -27,7 +27,10 @@ class _Held(NamedTuple):
 
 
 class Session:
-    """A call is held until its tool's schema is known, and later calls queue behind it. No other message waits."""
+    """A call is held until its tool's schema is known, and later calls queue behind it. No other message waits.
+
+    Each call of a batch is decided alone, and the refused ones are answered in an array of their own.
+    """
 
     def __init__(
         self, policy: Policy, catalog: Catalog, to_server: Callable[[bytes], None], to_client: Callable[[bytes], None]
