@@ -111,8 +111,8 @@ class OfferedTools(ToolSet):
 def strict_name_for(name: str, strict: Collection[str], offered: Collection[str]) -> str | None:
     """The `--strict` name that makes a tool strict.
 
-    Clients put a server's name before a tool's, so that counts too. So does a near miss, unless some other tool has
-    the very name: a slip must not leave a tool lax.
+    The tool may have a server's name before its own, since clients add one. A similar name counts too, so that a slip
+    cannot leave a tool lax. It does not count if another tool has the very name.
     """
     name = name[-_MAX_NAME:]
     exact = (each for each in strict if fold_name(each) == fold_name(name))
