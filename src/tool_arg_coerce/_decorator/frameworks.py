@@ -1,5 +1,8 @@
 """The frameworks that `@coerced` knows, and which of them is reading a function's signature.
 
+Only these are shown the early checks. FastAPI and Typer would refuse text for a strict function, and hand-made schema
+generators misread `Annotated`.
+
 This is the one place that decides anything by the call stack. It is asked when a signature is read, and never about
 a call.
 """

@@ -1,4 +1,4 @@
-"""A signature and type hints that read as published to a framework, and as written to everybody else.
+"""A signature and type hints with two forms: a framework sees our checks in them, and others see what was written.
 
 Each answers when it is read, and not when it is fetched. So a copy that another decorator makes, with
 `functools.wraps` or with `Signature.replace`, still has both forms.

@@ -1,4 +1,7 @@
-"""Finding the certain signs of damaged text (see `_rules.leaks`), at next to no cost for text that has none."""
+"""Finding the certain signs of damaged text (see `_rules.leaks`), at next to no cost for text that has none.
+
+Python's patterns are slow on a whole file, so Rust first rules out most text.
+"""
 
 from collections.abc import Callable
 from functools import lru_cache

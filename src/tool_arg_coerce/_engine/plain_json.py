@@ -16,7 +16,7 @@ _LONG = 2000
 
 
 def read_plain_object(text: str) -> dict[str, Any] | None:
-    """The object that the text spells, or None if that needs a closer look."""
+    """The object that the text holds, or None if that needs a closer look."""
     if len(text) > _LONG and text.count('":', 0, _LONG) < 20:
         return _read_file_call(text)
     try:

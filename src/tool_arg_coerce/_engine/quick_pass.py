@@ -62,7 +62,7 @@ def _text_rules(shape: Single) -> list[tuple[str, Any]]:
 
 
 def _leaf(shape: Shape) -> Leaf | None:
-    # Text that spells a number, a boolean or a container is no null word, so allowing null adds no reading.
+    # Text that holds a number, a boolean or a container is no null word, so allowing null adds no reading.
     shape = shape.sole_branch or shape
     if not isinstance(shape, Single) or shape.kind not in ("integer", "number", "boolean"):
         return None

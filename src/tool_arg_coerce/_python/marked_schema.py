@@ -1,4 +1,8 @@
-"""The schema that a Python type's calls are checked by, with marks for what JSON Schema cannot say."""
+"""The schema that a Python type's calls are checked by, with marks for what JSON Schema cannot say.
+
+The marks are for aliases, strictness and validators. Rewriting a model's core schema instead would have no effect from
+pydantic 2.11, which reuses prebuilt validators.
+"""
 
 import re
 from collections.abc import Hashable, Iterator

@@ -1,7 +1,12 @@
 """A tool's schema and its Python types. When the tool is declared, one of them is chosen to convert its calls.
 
-The types convert if the schema only repeats them, as a framework's does. Any other schema converts by itself, and the
-types then check the result and change nothing. So what runs has passed both after the last conversion.
+If both converted, the second could make a value that the first would refuse, such as 500 of "500" past a `maximum`.
+
+The types convert if the schema only repeats them, as a framework's does. That schema then checks nothing: it cannot
+show what a validator or an alias takes, and some frameworks leave out null or require every key.
+
+Any other schema converts by itself, and the types then check the result and change nothing. So what runs has passed
+both after the last conversion.
 """
 
 from collections.abc import Callable, Collection, Mapping
@@ -39,7 +44,15 @@ Key = str | None
 
 
 class Host(NamedTuple):
-    """How a framework treats a tool that it runs itself."""
+    """How a framework treats a tool that it runs itself.
+
+    `Host(types=(function,))` fits one that validates by the function's type hints with pydantic. `annotations` takes
+    the result of `hints_in`.
+
+    The framework is always handed plain JSON. If it `builds`, a `@coerced` function builds nothing, unless a decorator
+    stands above it. If not, a `@coerced` function builds its own dates and models, and any other gets text and dicts
+    unless the adapter passes on the result of `HostedCall.build()`.
+    """
 
     types: tuple[Any, ...] = ()  # functions or classes that it validates by; the first with the schema's keys is used
     builds: bool = True  # it builds the function's real types, and fills its defaults
@@ -121,7 +134,7 @@ class Descriptions:
         return any(each.location.has(path) for each in self.all)
 
     def declares(self, path: Path) -> bool:
-        """`has`, but not by way of `**kwargs`, which takes any name and so does not show that one is spelt right."""
+        """Whether the tool names this field. `**kwargs` does not count, since it would take a misspelt name too."""
         return self.has(path) and any(each.knows(path[0]) or path[0] in each.blueprint.aliases for each in self.all)
 
     def check_names(self, options: Layer) -> None:

@@ -1,4 +1,4 @@
-"""The way from a checked call to its function, on which `@coerced` must neither check twice nor miss a change."""
+"""A checked call on its way to its function. `@coerced` must not check it twice, yet must notice any change."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager

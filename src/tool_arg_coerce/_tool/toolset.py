@@ -29,8 +29,8 @@ _Misses = dict[OptionName, str]
 class ToolSet:
     """`options` are for all tools; `per_tool` has those of single ones, by name. Both are checked at once.
 
-    A name in them may belong to a tool that comes later. Until some tool has had it, though, it may as well be a slip,
-    and so a tool that it nearly names must not run.
+    A name in the options may belong to a tool that comes later, or it may be a slip. So until some tool has had that
+    name, a tool with a similar one must not run.
     """
 
     def __init__(self, options: Layer = NO_OPTIONS, per_tool: Mapping[str, Layer] | None = None) -> None:
@@ -171,7 +171,8 @@ class ToolSet:
     def survey(self, names: Collection[str], hosted: Callable[[str], object]) -> None:
         """Take note of all a framework's tools, so that a name which is right for one does not stop another.
 
-        `hosted` passes the tool of a name to the method `hosted`. That is asked for only if parameters are in doubt.
+        The callback `hosted` takes a name, and passes that tool to `self.hosted`. It is called only while an option
+        names a parameter that no tool has had.
         """
         if not self._unmatched or self._surveyed.issuperset(names):
             return
@@ -191,7 +192,7 @@ class ToolSet:
     def _near_misses(self, tool: str, descriptions: Descriptions | None) -> _Misses:
         misses: _Misses = {}
         for each in (each for each in self._names if each in self._unmatched):
-            # Whoever also wrote the right name meant another by this one, as with `delete` and `delete_all`.
+            # If the options have both `delete` and `delete_all`, neither is a slip for the other.
             written = {other.text for other in self._names if other.option == each.option}
             if not each.paths:
                 if tool not in written and nearly_names_tool(each.text, tool):

@@ -260,7 +260,11 @@ def find_tag(branches: Sequence[Sequence[Node]]) -> tuple[str, list[Sequence[str
 
 
 class Assembler:
-    """Assembles the strict core schema of a shape, handing to Python the subtrees that Rust cannot judge."""
+    """Assembles the strict core schema of a shape, handing to Python the subtrees that Rust cannot judge.
+
+    Those are recursion, `oneOf`, `not`, `if`, `multipleOf` and mixed enums. The schema may say no to a valid value,
+    but never yes to one that needs work.
+    """
 
     # References can unfold into a schema of any size.
     _MAX_SHAPES = 5000
