@@ -1,6 +1,16 @@
 """What five slips of a model do to one tool: unchecked, lax, strict, and strict with one turn to repair.
 
 Run it with `python examples/warehouse.py`. The stock is made up and the model is a script, so it needs no network.
+The script corrects whatever a refusal names, so this shows the mechanism, and not how often a real model repairs a
+call. The right count is 19, and it prints:
+
+| The model sent | Unchecked | Lax | Strict | Strict, one repair turn |
+| --- | --- | --- | --- | --- |
+| `include_reserved="false"` | 21 | 19 | no answer | 19 |
+| `min_stock="5"` | TypeError | 19 | no answer | 19 |
+| `min_stock="five"` | TypeError | no answer | no answer | 19 |
+| `min_stock=-1` | 22 | no answer | no answer | 19 |
+| `warehouse="a"` | 0 | no answer | no answer | 19 |
 """
 
 import json

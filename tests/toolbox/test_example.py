@@ -3,7 +3,7 @@ import runpy
 from tests.support import ROOT
 
 
-def test_the_warehouse_table_is_right_and_is_the_one_in_the_docs(capsys):
+def test_the_warehouse_table_is_right_and_is_the_one_in_its_docstring(capsys):
     example = runpy.run_path(str(ROOT / "examples" / "warehouse.py"), run_name="__main__")
     heading, table = capsys.readouterr().out.split("\n\n")
     assert len(example["ITEMS"]) == 30
@@ -15,7 +15,7 @@ def test_the_warehouse_table_is_right_and_is_the_one_in_the_docs(capsys):
         ["`min_stock=-1`", "22", "no answer", "no answer", "19"],
         ['`warehouse="a"`', "0", "no answer", "no answer", "19"],
     ]
-    assert table in (ROOT / "docs" / "toolbox.md").read_text(encoding="utf-8")
+    assert table in example["__doc__"]
 
 
 def test_the_approval_example_denies_one_refund_and_fills_the_context(capsys):

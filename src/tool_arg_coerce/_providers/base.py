@@ -42,7 +42,7 @@ class ToolCall(NamedTuple):
 
 
 class Provider:
-    """One API's format. Where a method has a body here, it is that of OpenAI's chat, which most others copy."""
+    """One API's format. The default methods follow OpenAI's Chat Completions, which most other APIs copy."""
 
     name: ClassVar[str]
     tool_names: ClassVar[re.Pattern[str]] = re.compile(r"[A-Za-z0-9_-]{1,64}")
@@ -125,7 +125,8 @@ class Provider:
             if (arguments := field(holder, key)) is not None and not _is_empty(arguments):
                 return ToolCall(self.name, name, arguments, identifier, source=holder)
         # No arguments were found. If they are under an unexpected key, the tool must not run on its defaults.
-        # With no usual key at all, any other is suspect. Otherwise only one with a name such as `params` is.
+        # If the call has none of the usual keys, any other key is suspect. If it has an empty one, only a key with a
+        # name such as `params` is.
         empty = field(holder, *_ARGUMENT_KEYS)
         strays = [key for key in _other_keys(holder, None) if empty is None or _LIKE_ARGUMENTS.search(key)]
         strays += [key for key in _other_keys(entry, holder) if _LIKE_ARGUMENTS.search(key)]

@@ -182,7 +182,7 @@ def _places(choice: Any) -> list[Any]:
 
 
 def _ends_in_call(message: Any) -> bool:
-    """Nothing shows where in a reply its `tool_calls` stood, so they are taken to be last."""
+    """Whether a call comes last. A message does not show where its `tool_calls` stood, so they count as last."""
     last = next(reversed(as_list(message)), None)
     return bool(listed_calls(last)) or any(map(read_call, [last, *blocks_of(last)[-1:]]))
 

@@ -18,7 +18,7 @@ _UNNAMED = re.compile(r"stop.?(?:sequence|string)", re.IGNORECASE)  # a reason t
 
 
 def met_stop_string(places: Sequence[Any], reasons: Sequence[Any]) -> bool:
-    """Whether these parts of a response, with these stop reasons, show a stop string that is no format's end mark."""
+    """Whether the response ended at a stop string. One that ends a whole call or turn does not count."""
     extras = (field(place, "provider_specific_fields") for place in places)  # where LiteLLM moves a server's fields
     holders = [*places, *filter(None, extras)]
     # Anthropic, vLLM and SGLang each name it in a field of their own. A number there is the id of an end token.

@@ -56,7 +56,7 @@ def as_list(value: Any) -> list[Any]:
 
 
 def is_bare(item: Any) -> bool:
-    """Whether an item has a name and no type, as a call has that is not wrapped in a block."""
+    """Whether an item has a name and no type, like a call that is not wrapped in a block."""
     return field(item, "type") is None and isinstance(field(item, "name"), str)
 
 

@@ -33,7 +33,7 @@ _PLAIN_DATA = frozenset({str, int, float, bool, dict, list, type(None)})
 
 
 class Declaration:
-    """The arguments are those of `Toolbox.add`, with the toolbox's own options as `shared`."""
+    """One tool of a toolbox. It takes the arguments of `Toolbox.add`, and the toolbox's own options as `shared`."""
 
     def __init__(
         self,
@@ -88,7 +88,7 @@ class Declaration:
         return copy.deepcopy(provider.definition(head, schema, self._supplied))
 
     def check(self, call: ToolCall, called: str) -> Verdict:
-        """The tool's check, on a copy of the arguments and without the nulls that a constrained definition forced."""
+        """Check a copy of the arguments, after dropping the nulls that a constrained definition made the model send."""
         try:
             # A tool may change what it is given, and that must not be part of the transcript.
             given = Verdict(plain_copy(call.arguments))
@@ -246,7 +246,7 @@ class Declarations(ToolSet):
 
 
 class _Fields(dict[str, Any]):
-    """The arguments of a tool that is a pydantic class, and the `instance` that they make unless it needs context."""
+    """The arguments of a tool that is a pydantic class. `instance` is built from them, unless it needs context."""
 
     instance: Any
 
@@ -281,7 +281,7 @@ def _description_in(definition: Any) -> Any:
 
 
 def wait_for(value: Any, what: str, remedy: str) -> Any:
-    """The value, or what an awaitable comes to in an event loop of its own."""
+    """Await the value in a new event loop, if it is awaitable. `what` and `remedy` word the error if one is running."""
     if not (inspect.isawaitable(value) or isinstance(value, AsyncIterator)):
         return value
     import asyncio

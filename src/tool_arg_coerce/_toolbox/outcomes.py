@@ -12,6 +12,16 @@ Stop = Literal["answered", "unfinished", "not_repairable", "repeated", "repairs_
 class Outcome:
     """What became of one call.
 
+    How `message` shows what the tool returned:
+
+    - Data is sent as JSON. Bytes that are not UTF-8 become base64, and NaN and objects with no JSON form become text.
+    - If the data cannot be written, as with a cycle, the model hears only that the tool ran, and a warning is logged.
+    - An MCP result keeps its text and images, and a note stands for the rest, such as audio. Images too become notes
+      for "openai" and "text", and in an error for "anthropic" and "bedrock". For "mcp" the result is unchanged.
+    - An MCP error sets the provider's error flag. If the provider has none, the first line says that it is an error.
+    - For "mcp", a tool whose definition has an `outputSchema` also gives its value as `structuredContent`. If that
+      schema is of an object, any other value is left out there.
+
     Attributes:
         tool: The tool's declared name, or the name that the model made up. None if the reply could not be read.
         value: What the tool returned.
@@ -62,11 +72,19 @@ class Turn:
 class RunResult:
     """How a run ended.
 
+    `messages` is plain data that is valid to send again, as are those of a `Turn`:
+
+    - Every call has an id of its own. A gateway's older `function_call` becomes an entry of `tool_calls`.
+    - Reasoning and signatures are kept. Blank text, and reasoning that nothing follows, are left out if the provider
+      would reject them.
+    - Broken argument text is kept as its repaired JSON, or else as `{"unreadable_arguments": "..."}`.
+
     Attributes:
         answer: The model's last text if `stop` is `answered`, and otherwise None.
         stop: Why the run ended. `answered`: a reply had no call. `unfinished`: a reply failed, was blocked or is still
-            queued. `not_repairable`: a call to such a tool was refused. `repeated`: a refused or denied call came
-            again. `repairs_exhausted` and `max_turns`: a limit of `Toolbox.run` was reached.
+            queued; or it is empty, and ended early or lost its calls. `not_repairable`: a call to such a tool was
+            refused. `repeated`: a refused or denied call came again. `repairs_exhausted` and `max_turns`: a limit of
+            `Toolbox.run` was reached.
         outcomes: One for each call, in order.
         messages: The whole conversation, in which every call has its result.
         text: The last reply for a person to read, without its reasoning or the markup of its calls.

@@ -32,9 +32,13 @@ class Toolbox:
     Declare tools with `tool` or `add`. Then `run` does a conversation, `respond` one turn, and `dispatch` one call.
 
     Args:
-        **options: The `Options` of every tool, such as `strict`, `fields` and `on_call`. One that names a parameter
-            applies to the tools that have it. A tool's own options win, except that nothing loosens `strict`.
-            If no tool has it, a call to a tool with a parameter much like it raises ValueError.
+        **options: The `Options` of every tool, such as `strict`, `fields` and `on_call`. The options of a `@coerced`
+            function override these, and those given to `add` override both. But hooks, labels and rules add up, and
+            nothing loosens `strict`.
+
+    A parameter that `strict`, `fields`, `defaults` or `rename` names is looked for in every tool. If none has it, a
+    call to a tool with a similar parameter raises ValueError, before any tool of the turn runs. A name that is like no
+    parameter gets one warning in the log, since its tool may be added later.
 
     Raises:
         TypeError, ValueError: An option is unknown, or cannot take its value.
@@ -66,7 +70,14 @@ class Toolbox:
         self, *, schema: Any = None, description: str | None = None, repairable: bool = True, **options: Unpack[Options]
     ) -> Callable[[Function], Function]: ...
     def tool(self, function: Any = None, /, **keywords: Any) -> Any:  # type: ignore[misc]
-        """`add` as a decorator, with the same keywords and errors. It returns the function itself, unchanged."""
+        """`add` as a decorator, with the same keywords and errors. It returns the function itself, unchanged.
+
+        Put other decorators below it, or the toolbox bypasses them. With `@coerced` below it, a call is still checked
+        and counted once. Above it, `@coerced` with options raises TypeError, since the toolbox would not see them.
+
+        A decorator between this one and `@coerced` sees each argument as it was before its validators. What it changes
+        or adds is checked as in a direct call. If that converts a value, the hooks get a second event.
+        """
 
         def declare(function: Function) -> Function:
             self._add(Declaration(function, self._tools.options, **keywords), is_decorated=True)
@@ -84,10 +95,24 @@ class Toolbox:
         repairable: bool = True,
         **options: Unpack[Options],
     ) -> None:
-        """Declare a tool: a function, a bound method, a `partial` or a callable object, sync or async.
+        """Declare a tool: a function, a bound method, a `partial`, a callable object or a class, sync or async.
+
+        If a provider forbids the tool's name, it is shown another spelling, such as `files_read` for `files.read`.
+        Either spelling finds the tool.
+
+        With `schema`, the schema converts a call, and the annotations check the result and convert nothing:
+
+        - If the schema takes an integer or a string and the type is `int`, then "5" is refused.
+        - A null that the schema takes, and the annotation does not, means "not given".
+        - A strict type anywhere in a parameter makes that whole parameter strict.
+        - Of a field's several aliases, only those in the schema are taken. `**kwargs` gets all that the schema allows.
+        - These raise SchemaError: a before, wrap or plain validator; a model with its own `__init__`; any validator, if
+          the schema is a model that has some too; options in `Coerce(...)`; a type that no value of the schema fits;
+          and a path in `fields` that the schema lacks.
 
         Args:
-            function: Gives the tool its name, description and schema, where the others do not.
+            function: The tool. Its name, docstring and signature are used unless the other arguments replace them. A
+                Google, NumPy or Sphinx docstring also describes the parameters, unless a `Field` does.
             schema: A JSON Schema, a provider's definition, a flat map or a model. It is advertised in place of the
                 signature, and a call must pass both.
             description: What the model is told, in place of the docstring.
@@ -95,7 +120,8 @@ class Toolbox:
             **options: `name`, `strict`, `fields` and the other `Options`, on top of the toolbox's.
 
         Raises:
-            SchemaError: No call could reach the function, or a type or the schema cannot be used.
+            SchemaError: No call could reach the function, or a type or the schema cannot be used. Or the function is
+                under `@validate_call`, which would run its validators a second time.
             TypeError: `function` is not callable, or a keyword is unknown or of the wrong type.
             ValueError: The name is taken, or an option names a parameter that the tool lacks.
         """
@@ -113,10 +139,20 @@ class Toolbox:
 
         A schema is rewritten where the provider would reject it. Calls are still checked against all of the original.
 
+        - Every array gets `items`. Except for MCP, a union or a reference at the root becomes one object.
+        - Dialects such as `"type": "dict"` or `nullable` become standard JSON Schema, unless there is a `$schema`.
+        - For OpenAI, a pattern that Python's `re` cannot compile moves into the description.
+        - For Anthropic, a parameter's name must match `[a-zA-Z0-9_.-]{1,64}`. Claude on Bedrock demands that too, but
+          it is not checked there.
+        - For Ollama, references are written out, and the keywords that its client drops are repeated in the
+          description. For a recursive schema pass "openai", whose shapes Ollama's client also takes.
+        - A definition that you supplied keeps keys such as `strict` and `cache_control`, for its own provider.
+
         Args:
             provider: "openai", "openai-responses", "anthropic", "gemini", "bedrock", "ollama", "mcp" or "text".
             constrained: Write the form that OpenAI, Anthropic and Bedrock call strict, in which the provider holds the
-                model to the schema. From then on, that provider's null for an optional key is read as "not given".
+                model to the schema. Keywords that this form lacks move into descriptions. From then on, that provider's
+                null for an optional key is read as "not given".
 
         Raises:
             SchemaError: A tool's schema has no form that the provider takes. The message names the tool.
@@ -141,6 +177,8 @@ class Toolbox:
     def check(self, call: Any, *, provider: ProviderName | None = None) -> CheckedCall:
         """Check one call and tell the hooks, without running it. Pass the result to `dispatch` to run it.
 
+        It is not checked or counted again there. To change an argument, dispatch a new call.
+
         Args:
             call: One tool call in any provider's shape, as a dict or an SDK's object.
             provider: Whose shape the reply will have, if not that of the call.
@@ -162,9 +200,26 @@ class Toolbox:
         return CheckedCall(self._dispatch_of(call, provider).fork())
 
     def dispatch(self, call: Any, *, provider: ProviderName | None = None, context: Context | None = None) -> Outcome:
-        """Check one call and run its tool. No mistake of the model's, and no `Exception` of the tool's, is raised.
+        """Check one call and run its tool. The model's mistakes and the tool's exceptions are returned, not raised.
 
         One call does not show that its reply was cut off. If you have the whole response, use `respond`.
+
+            provider          The call                                  `Outcome.message`
+            openai, ollama    an entry of `tool_calls`                  a `tool` message
+            openai-responses  a `function_call` item                    a `function_call_output` item
+            anthropic         a `tool_use` block                        a `tool_result` block
+            gemini            a part or a `FunctionCall`                a `functionResponse` part
+            bedrock           a `toolUse` block                         a `toolResult` block
+            mcp               a `tools/call` request, or its `params`   the call's result
+            text              `{"name": ..., "args": ...}`              a `tool` message with a `name`
+
+        The toolbox does not check the values in `context`, log them, or show them to the model or the approver.
+
+        - A parameter that a `partial` has bound is filled by neither the model nor the context.
+        - The same holds for a `SkipJsonSchema` field inside an argument.
+        - A `@coerced` function does check the value of a parameter that only your `schema` leaves out.
+        - A tool that is a pydantic class validates its context. If it needs any, its validators run only when the tool
+          does, and what they raise is the tool's error and no refusal.
 
         Args:
             call: One tool call in any provider's shape, as a dict or an SDK's object; or what `check` returned.
@@ -173,7 +228,7 @@ class Toolbox:
 
         Raises:
             TypeError: `call` is no call; or the context lacks a value that the tool needs, or has one that the model
-                chooses.
+                chooses, even under an alias.
             ValueError: The provider is unknown, or `call` was checked for a tool that this toolbox does not have.
         """
         context = _checked_context(context)
@@ -192,6 +247,13 @@ class Toolbox:
         """Do one turn of your own loop: check the calls of a reply, run them, and write the messages to append.
 
         Nothing is remembered between turns. A call that comes again is treated as new, even if it was denied.
+
+        A reply that ends in a call, at one of your stop strings, may have been cut there, so its calls are refused.
+        That does not hold for a string that ends a whole call or turn, such as `</tool_call>`, or for a token's id. Nor
+        does it for a call that is written as text, so ReAct may stop at "Observation:".
+
+        The calls before Anthropic's last `fallback` block get no result. They are left out of `Turn.messages`, and so
+        is the thinking of the model that declined. Its text stays, and is part of the answer.
 
         Args:
             response: The provider's whole response. An assistant message or text will do, but has no stop reason, and
@@ -237,14 +299,19 @@ class Toolbox:
     ) -> RunResult:
         """Call the model and `respond` to it, until it answers or `RunResult.stop` says otherwise.
 
+        If the model's next try repeats calls that ran beside a refused or denied one, it gets their earlier results.
+        Two calls are the same if they have the same tool, and the same JSON after coercion. Anthropic's `pause_turn`
+        and `compaction` are resumed.
+
         Args:
             model: Is called as `model(messages, tools)`, and returns what `respond` takes.
             messages: The conversation so far, which is not changed, or the user's text.
             provider: As for `respond`.
-            approve: As for `respond`. A denied call that comes again is not put to it, and ends the run.
+            approve: As for `respond`. If a denied call comes again, the run ends without asking about it.
             context: As for `respond`.
             constrained: As for `definitions`.
-            max_repair_attempts: How many turns in a row the model gets to correct a refused call.
+            max_repair_attempts: How many turns in a row the model gets to correct a refused call. Denials and a
+                tool's exceptions do not count.
             max_turns: How many times the model may be called.
 
         Raises:

@@ -46,7 +46,7 @@ class Responder:
         self._done: list[tuple[set[Hashable], Outcome]] = []
 
     def respond(self, response: Any, place: int | None = None) -> Turn:
-        """`place` is the number of messages before the reply. With it, the ids that we make up are not random."""
+        """Answer one reply. Missing ids are made from `place`, the number of earlier messages, or else at random."""
         reply = self._read(response, place)
         for dispatch, answer in self._ask_about(reply.dispatches):
             self._decide(dispatch, wait_for(answer, "the approver is async", "arespond or arun"))
@@ -86,7 +86,7 @@ class Responder:
         return reply
 
     def _refuse(self, unread: Check) -> Outcome:
-        """The answer to a reply whose calls could not be read. No call of it has an id that a result could bear."""
+        """Refuse a reply whose calls could not be read. They have no ids, so the feedback is a plain message."""
         unread.check()
         error = unread.refusal
         if isinstance(error, CoercionError):
@@ -103,7 +103,7 @@ class Responder:
             dispatch.check()
             if dispatch.declared is None or dispatch.answer:
                 key = _key(dispatch.called, decoded(dispatch.call.arguments))
-            else:  # With the defaults filled in, since a call that spells one out is still the same call.
+            else:  # Fill in the defaults: a call that sends a default is the same as one that omits it.
                 key = _key(dispatch.declared, {**dispatch.declared.defaults, **dispatch.verdict.value})
             self._keys[dispatch] = key
             self._built_keys[dispatch] = key if dispatch.answer else dispatch.built_key()
