@@ -33,17 +33,27 @@ def coerce_calls(
     >>> call.id, call.tool, call.args, call.refused
     ('t1', 'tail', {'lines': 20}, False)
 
+    - Of several choices, the first is read.
+    - Calls before Anthropic's last `fallback` block are left out and get no result. Leave them, and the thinking there,
+      out of the message that you send back.
+    - Bare text is read as `parse_reply` reads it. In a message, a call in the text counts only if it has a format's
+      markup or is all that the text holds, and never in OpenAI's `refusal`.
+    - A `@coerced` function builds its own real types, so its `args` are plain JSON. Its validators run for the check
+      and again in the call, each time on what the model sent.
+
     Args:
         response: A whole response, an assistant message, one call, or text, in any provider's shape, as an SDK's object
             or a dict. Only a whole response says whether the model was cut off.
         tools: A list of tool definitions, functions or `Coercer`s, or a mapping of names to targets. Only those that
-            are called get compiled, and what is compiled is cached.
+            are called get compiled, and that is cached, so the list may be built afresh for each request.
         formats: The formats in which to look for calls in the text, if the reply has no others. `()` is none.
         options: Those of `coerce_args`, such as `strict`, `rules` and `on_call`, for all the tools.
 
     Raises:
         SchemaError: A tool that is called cannot be used.
-        TypeError, ValueError: `response` is no reply of a model's, or an option is wrong.
+        TypeError: `response` is no model's reply, but a stream's chunk, a user's message, a tool's result or a whole
+            conversation.
+        TypeError, ValueError: An option is wrong.
     """
     if tools is None:
         raise TypeError("coerce_calls needs the tools; pass [] if there are none")
@@ -71,7 +81,10 @@ class _LastCheck(Check):
 
 
 def _require_reply(response: Any) -> None:
-    """Anything else would pass for an answer. A conversation would have its old calls run again."""
+    """Raise TypeError unless this is one reply.
+
+    Other data would pass for an answer, and a conversation would have its old calls run again.
+    """
     message = message_of(response)
     if not is_items(entries_of(message)):
         raise TypeError("coerce_calls takes a whole reply, and not the chunks of a stream; put them together first")
@@ -95,6 +108,6 @@ def _is_part_of_reply(item: Any) -> bool:
 
 
 def _is_result(item: Any) -> bool:
-    """A tool's result may quote a call, and one in a list shows that the calls before it have run."""
+    """Whether this is a tool's result. It may quote a call, and it shows that the calls before it have run."""
     is_typed = field(item, "type") in ("tool_result", "function_call_output", "custom_tool_call_output")
     return is_typed or field(item, "toolResult", "functionResponse", "function_response") is not None
