@@ -232,7 +232,7 @@ def _asks_question(prose: str) -> bool:
 
 
 def _is_prose(passage: Passage, tools: KnownTools) -> bool:
-    """Beside prose, a call to an unknown name is more prose; in a list with known ones it is a mistake."""
+    """Whether calls beside prose are prose too, for their unknown names. Among known ones, such a name is an error."""
     if not tools.are_given:
         return passage.may_be_code and any(call.positional and not call.sole_object for call in passage.calls)
     unknown = [not tools.named(call.name) for call in passage.calls]
@@ -240,7 +240,7 @@ def _is_prose(passage: Passage, tools: KnownTools) -> bool:
 
 
 def _is_code_sample(passage: Passage, tools: KnownTools) -> bool:
-    """A fence with the likes of `print("hi")`."""
+    """Whether this is a fence of ordinary code, such as `print("hi")`."""
     if not (passage.is_fenced and passage.may_be_code):
         return False
     return any(call.positional and not call.sole_object and not tools.named(call.name) for call in passage.calls)
@@ -284,7 +284,7 @@ def _announces(group: list[Passage]) -> bool:
     if len(lead_in) > _LONGEST_LEAD_IN or _REFUSAL.search(lead_in):
         return False
     paragraph, sentence = _last_words(lead_in)
-    # A list of calls to the very tool that the prose has chosen is meant, though the prose goes on to its shortcomings.
+    # "I'll use `f`" announces a list of calls to `f`, even if the prose goes on to say what `f` cannot do.
     in_use = _TOOL_IN_USE.search(paragraph)
     if in_use and names == {in_use[1]} and _is_call_list(group[0]):
         return not (_OBJECTION.search(paragraph) or _RESERVATION.search(paragraph, in_use.start()))

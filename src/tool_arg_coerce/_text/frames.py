@@ -1,4 +1,24 @@
-"""The markers that model families put around a call. A frame is a marker, and the syntax that follows it."""
+"""The markers that model families put around a call. A frame is a marker, and the syntax that follows it.
+
+Adding a frame
+--------------
+
+Add a row to `FRAMES`, with the format's name, a pattern for the marker, and the reader of what follows it:
+
+    Frame("acme", r"<acme_call>", _calls),
+    Frame("acme", rf"<acme:run tool={_TAG_NAME}", json_body),
+
+    What follows the marker                          Reader
+    Calls that hold their names, in JSON or Python   _calls
+    A JSON object of arguments                       json_body
+    Raw text between tags                            _arguments(TagSyntax(...))
+    Other frames                                     _section
+
+Then add a writer for the format to `tests/text/samples.py`. The tests of round trips, cuts, drafts and streams use it.
+
+Reasoning tags and stop tokens are in `landmarks.py`. If the marker is not in angle brackets, add it to `NEXT_STOP` and
+`ANY_MARKUP` there, and to `_UNFINISHED_IN_PROSE` in `following.py`.
+"""
 
 import re
 from collections.abc import Callable

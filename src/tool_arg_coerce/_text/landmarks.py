@@ -102,7 +102,7 @@ OTHERS_TURN = re.compile(
     r"|<start_function_response>"
 )
 REST_OF_REPLY = _block("markup", "(?!)")
-# Text that opens so holds the prompt too, and then the other turns are real.
+# Text that opens like this includes the prompt, so its other turns are real.
 PROMPT = re.compile(
     rf"\s*(?:<s>|<bos>|\[gMASK\]<sop>)?\s*(?:{OTHERS_TURN.pattern}|<[|｜](?:begin.of.(?:text|sentence)|startoftext))"
 )
@@ -135,8 +135,8 @@ ANSWER_OPENER = re.compile("<(answer|response)>")
 
 # Where the scanner stops
 
-# A *leak* is an unmarked call in a notation that only servers use, and that no answer holds unless it shows it as an
-# example: Gemma's or Gemini's without its tokens, or a provider's message with the key for its calls.
+# A *leak* is an unmarked call in a notation that only servers use: Gemma's or Gemini's without its tokens, or a
+# provider's message with the key for its calls. A real answer holds one only as an example.
 LEAK = re.compile(
     rf"call(?<!\wcall):{QUALIFIED_NAME}\{{|declaration:default_api:{QUALIFIED_NAME}[{{(]"
     rf"|call:default_api:{QUALIFIED_NAME}\(|default_api:{QUALIFIED_NAME}[{{(]|print\(default_api\.{NAME}\("

@@ -65,6 +65,35 @@ def parse_tool_calls(
     >>> parse_tool_calls("get_tide(port='Oban')\\nShould I run this?", [get_tide])
     []
 
+    Calls with no markup:
+
+    - A Python list of calls may touch a sentence, as in `Checking.[f(a=1)]`. Any other call needs its own lines.
+    - A fence that holds anything but calls, even a comment, is a code sample.
+    - A comment at the end of a call's line counts as prose. A question is known by its mark, in any script.
+
+    Names, if `tools` is given:
+
+    - `a_b` also finds `a.b`. A format's own `functions.`, `default_api.` or `.call` is no part of a name.
+    - A leaked token is removed from a name in JSON, in a `<function=...>` or `name="..."` tag, and in harmony.
+    - A name that lacks its server's prefix is not resolved in a fence of code, or if it is one word, as in `log(10)`.
+
+    Text that has no type, such as a tag's body or a bare word:
+
+    - It is read one layer deep, so `["1"]` is a list that holds "1". More than that, such as `yes` for true, is a
+      conversion and is recorded.
+    - A JSON list, object or null stays text if the parameter has no type, if an enum lists that text, or if the format
+      marks it as text, as `string="true"` and CDATA do. A before-validator gets `12.00` as it was written.
+    - Without `tools` it is a string, unless its tag says that it holds JSON.
+    - Any bare word is read for an enum, so that its refusal can list the members. But a word that looks like a variable
+      is `malformed` if a union, a condition, `validate=False`, a `Rule` or a before-validator might let it pass.
+
+    These slips are read too:
+
+    - In Python: calls quoted as strings, one list per line, a dict as the sole argument, `key: value`, and `'it's'`.
+    - In JSON, for a known tool: `{NAME: {...}}`, `[NAME, {...}]`, and arguments beside `name`.
+    - In both: comments between arguments, and underscores that are escaped for Markdown.
+    - In tags, a blank on either side of an attribute's `=`. In Gemma's notation, doubled braces.
+
     Args:
         text: The whole reply.
         tools: A mapping of names to targets, or a list of functions, classes or tool definitions. With it, names are
@@ -74,7 +103,8 @@ def parse_tool_calls(
         options: Those of `coerce_args`, such as `strict`, `rules` and `on_call`, for all the tools.
 
     Raises:
-        ParseError: A call is cut off or broken, or names an unknown tool. Its `feedback()` is for the model.
+        ParseError: A call is cut off or broken, or names an unknown tool. Its `feedback()` is for the model. A quote or
+            a bracket that is never closed looks like a cut, and so is `truncated`.
         SchemaError: A tool cannot be used.
         TypeError, ValueError: An argument or an option is wrong.
     """
@@ -91,8 +121,9 @@ def parse_tool_call(
 ) -> dict[str, Any]:
     """The one call in the text. The arguments are those of `parse_tool_calls`.
 
-    A lone `name(key=value, ...)` is read more loosely: values need no quotes, and without `tools` a bare whole number
-    becomes an int while every other value stays a string, ready for `coerce_args`.
+    A lone `name(key=value, ...)` is read more loosely. It is split on commas outside quotes and brackets, and values
+    need no quotes. Without `tools`, a bare whole number becomes an int. Every other value, even `3.5` or `007`, stays a
+    string, ready for `coerce_args`. A quoted string with an escape that Python lacks keeps its backslashes.
 
     >>> parse_tool_call("search(query=cats, limit=5)")
     {'name': 'search', 'args': {'query': 'cats', 'limit': 5}}

@@ -1,4 +1,14 @@
-"""Telling a value from a variable or a placeholder, which only stands for one."""
+"""Telling a value from a variable or a placeholder, which only stands for one.
+
+For a parameter `path`:
+
+    Where                                  Refused                                Read as text
+    A bare word in a Python call           target, OLD_FILE, $1, your file path   Oban, New York, /srv/old, 02134, yes
+    A bare word where quotes are optional  <file>, YOUR_FILE, result.path         cats, a.txt, user_42
+    A string in an unmarked call           "<path>", "{{ result.path }}"          "result.path", "{name}"
+
+Quotes are optional in ReAct, in Gemma's notation, and in the lone call that `parse_tool_call` reads loosely.
+"""
 
 import re
 from collections.abc import Iterator
@@ -53,7 +63,7 @@ def _is_stand_in(word: BareWord, key: str) -> bool:
 
 
 def _is_slot_for(text: str, key: str) -> bool:
-    """As `<file path>`, `{{result.path}}` and `YOUR_PATH` are for `path`."""
+    """Whether the text is a slot that names the key, such as `<file path>` or `YOUR_PATH` for `path`."""
     return _TEMPLATE.fullmatch(text) is not None and _names(words_of(text), key)
 
 

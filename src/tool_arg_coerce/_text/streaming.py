@@ -21,6 +21,10 @@ class ReplyStream:
     Only what may begin a call is held back. Calls come from `close` alone, since later text can revoke one, and it
     returns just what `parse_reply` does, however the text was cut into deltas.
 
+    All the rest of a reply waits for `close` after unmarked calls that open it, after a call in a server's own notation
+    such as `default_api:`, and after a `</think>` in a fence that stays open. The start of a call in a server's
+    notation may be shown as text: a stray word before it, or a message with over 400 characters before its calls.
+
     >>> stream = ReplyStream()
     >>> stream.feed("One moment. <tool")
     [ReplyEvent(kind='text', text='One moment.', name=None)]

@@ -81,7 +81,7 @@ def _recipient(header: re.Match[str]) -> str:
 
 
 def is_action(cursor: Cursor, action: re.Match[str]) -> bool:
-    """Prose has `Action:` lines too, and models write `Action: None`."""
+    """Whether an `Action:` line is a call. Prose has such lines too, and models write `Action: None`."""
     if cursor.tools.named(unescape(action[1])):
         return action[2] is None or "Action Input".startswith(action[2].strip())
     return action[2] is None and action[1].lower() != "none"

@@ -55,7 +55,7 @@ def read_json_arguments(cursor: Cursor, name: str, start: int) -> None:
 
 
 def refuse_spilled_arguments(cursor: Cursor, spill: re.Pattern[str] = _SPILLED_ARGUMENT) -> None:
-    """One bracket too many ends the arguments early, and what was read lacks the rest."""
+    """Refuse a call if more arguments follow its end. One closing bracket too many has then ended it early."""
     if cursor.at(spill):
         cursor.fail(replies.OUTSIDE_ARGUMENTS)
 

@@ -30,7 +30,8 @@ _EXPRESSION = re.compile(
     r"|^(?=[-\d.\s/%]+$)[-\d.\s]{1,200}[-/%].|^\?+$"
 )
 
-# Some models put text between quotes without escaping it, so their `'C:\new'` holds no line break.
+# Some chat templates, such as those of early LFM2.5 and vLLM's for Llama 4, teach a model to quote text without
+# escaping it. That model's `'C:\new'` holds no line break.
 _LETTER_ESCAPE = re.compile(r"(?<!\\)(?:\\\\)*\\[bfnrt]")
 _UNESCAPED_PATH = re.compile(
     r"""\A["'](?:[C-PR-Zc-h]:|\.\.?|~|%\w{1,40}%|\\\\[\w.$-]{1,60})\\[a-z]{2}"""  # C:\new, .\temp, \\host\notes
@@ -132,7 +133,7 @@ class PythonSyntax(Cursor):
         self.calls.append(call)
 
     def _is_signature(self, call: WrittenCall) -> bool:
-        """As in `f(city, days)`, `f(city=city)` and `f(city=str)`, or a formula such as `O(n)`."""
+        """Whether this is a signature, such as `f(city, days)` or `f(city=str)`, or a formula such as `O(n)`."""
         words = [value for value in call.positional if isinstance(value, UntypedText)]
         if words and self.tools.are_given:
             tool = self.tools.named(call.name)
