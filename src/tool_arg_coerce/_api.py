@@ -18,6 +18,9 @@ Arguments = Mapping[str, Any] | str | bytes | None
 class Coercer:
     """Coerces the arguments of one tool. Compile it once; it may be shared between threads, and pickled.
 
+    An annotation in the target may name a class that is defined later. A default written as `Field(...)` is filled in,
+    so the function never gets the `Field` itself. A `default_factory` that takes data gets the arguments before it.
+
     Args:
         target: A JSON Schema, a provider's tool definition, a flat map of names to types, a function, or a pydantic
             model, dataclass or TypedDict.
@@ -114,7 +117,7 @@ def coerce_value(value: Any, schema: Any, **options: Unpack[Options]) -> ValueRe
     """Coerce one value of any type, such as a model's structured answer.
 
     Args:
-        value: The value, or text that spells it, also in a code fence.
+        value: The value, or text that writes it out, also in a code fence.
         schema: A JSON Schema, a type's name such as `"integer"`, or a Python type.
         **options: As for `coerce_args`.
 

@@ -15,9 +15,9 @@ class Options(TypedDict, total=False):
     """The keyword options that every entry point takes."""
 
     strict: bool | Collection[str]
-    """Convert nothing: in any parameter, or in the named ones."""
+    """Convert nothing: True for the whole call, or the names of the parameters (not tools) that are strict."""
     validate: bool
-    """Off skips constraints such as ranges, enums and patterns, but not types or required keys."""
+    """False skips constraints such as ranges, enums and patterns, but not types or required keys."""
     rename: bool | Mapping[str, str]
     """Rename keys that differ from a declared one in case and separators, or by `{sent: declared}`."""
     defaults: bool | Mapping[str, Any]
@@ -31,7 +31,7 @@ class Options(TypedDict, total=False):
     refuse: bool | Collection[str]
     """Also refuse input that would get a warning: any, or those with these codes. False refuses no valid input."""
     fields: Mapping[str, "Options"]
-    """Any of the options above for one field and all inside it, by a path such as `"rows[].amount"`."""
+    """Any of the options above for one field and all inside it, by a path as in `rates`: `"rows[].amount"`."""
     name: str | None
     """The tool's name in messages and events, if not the function's or the definition's."""
     on_call: Hook | Sequence[Hook] | None
@@ -205,7 +205,7 @@ def checking_options(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def check_names(options: Mapping[str, Any], knows: Knows, known: Iterable[str], place: Path = ()) -> None:
-    """Raises ValueError for a field that `knows` denies, since a slip in its name would leave the real one lax."""
+    """Raises ValueError for a field that the target lacks, since a misspelt name would leave the real one lax."""
     for name in strict_names(options):
         if not knows((*place, name)):
             raise ValueError(unknown_name("strict parameter", path_key((*place, name), fold=True), known))

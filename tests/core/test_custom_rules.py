@@ -38,7 +38,7 @@ class Row(BaseModel):
         (list[int], "1px,2px", [1, 2], ["comma_list", "pixels", "pixels"]),
     ],
 )
-def test_a_rule_is_tried_after_the_spelled_ones_where_its_result_is_wanted(schema, sent, meant, rules):
+def test_a_rule_is_tried_after_the_explicit_ones_where_its_result_is_wanted(schema, sent, meant, rules):
     result = coerce_value(sent, schema, **ON)
     assert same(result.value, meant)
     assert ([each.rule for each in result.coercions], replay(sent, result.coercions)) == (rules, meant)
@@ -165,7 +165,7 @@ def test_a_reply_with_prose_before_its_list_is_not_taken_for_one_item():
     assert coerce_value('row["a"]', list[str]).value == ['row["a"]']
 
 
-def test_a_rule_is_tried_on_what_a_spelled_rule_made():
+def test_a_rule_is_tried_on_what_an_explicit_rule_made():
     clamp = Rule("clamp", lambda number: min(number, 100), reads=int, gives=int)
     result = coerce_value("500", SMALL, rules={clamp: True})
     assert (result.value, [each.rule for each in result.coercions]) == (100, ["text_to_integer", "clamp"])

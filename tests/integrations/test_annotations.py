@@ -160,8 +160,8 @@ def replies(request):
 
 
 def test_a_destructive_tool_gets_no_inferred_rule(replies):
-    inferred, spelled, plain = replies()
-    assert "ran True" in spelled and "ran True" in plain
+    inferred, explicit, plain = replies()
+    assert "ran True" in explicit and "ran True" in plain
     assert "force: expected a boolean" in inferred
 
 

@@ -24,7 +24,12 @@ class CoercionError(ValueError):
         super().__init__(wording.error_message(self.problems, tool))
 
     def feedback(self) -> str:
-        """A short text for the model: what was wrong and how to send the call again."""
+        """A short text for the model: what was wrong and how to send the call again.
+
+        A hint shows the shape that is wanted, such as `"owner": {"login": ...}`. Models copy what they are shown, so
+        any value in a hint comes from the call or the schema. "Did you mean" is only for slips of spelling: it does not
+        offer `lock` for `unlock`, or `v1` for `v2`. Long values are shortened, and control characters are escaped.
+        """
         return wording.feedback(self.problems, self.tool)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -32,7 +37,7 @@ class CoercionError(ValueError):
 
 
 class ToolError(Exception):
-    """Raise this in a toolbox's tool to tell the model why it failed. Of other exceptions it hears only the class."""
+    """Raise this in a toolbox's tool or in a validator, with text for the model that says what went wrong."""
 
 
 class SchemaError(Exception):

@@ -12,7 +12,7 @@ from typing import Any
 from .._base.display import EACH, Path
 from .._base.values import KIND_ORDER, plain_copy
 from .._options import check_options, field_options, merge_options, readings_of_rename, refused_codes, strict_names
-from .._rules.table import RULES, SPELLED, Row, Rule, table_with
+from .._rules.table import EXPLICIT, RULES, Row, Rule, table_with
 from .._schema.targets import Hints
 
 # The rules that produce one kind, by the kind that they start from.
@@ -56,7 +56,7 @@ class Override:
 
 
 class Settings:
-    """What the options come to at one place. `outer` overrides were given further up, and `own` ones for this place."""
+    """The merged options at one place. `outer` overrides were given further up, and `own` ones for this place."""
 
     def __init__(self, outer: tuple[Override, ...], own: tuple[Override, ...], pending: Pending, made: dict[Any, Any]):
         self._outer, self.own, self._pending, self._made = outer, own, pending, made
@@ -91,7 +91,7 @@ class Settings:
         self.stringifies_any: bool = by_name.get("stringify", False)  # and not only for a string that holds JSON
         infers = by_name.pop("inferred", True)
         switches: dict[str | Rule, bool] = {
-            **{name: row.default and (infers or row.rank == SPELLED) for name, row in RULES.items()},
+            **{name: row.default and (infers or row.rank == EXPLICIT) for name, row in RULES.items()},
             "rename": bool(rename or self.own_renames),
             "defaults": bool(defaults or self.defaults),
             "fuzzy_enums": options.get("fuzzy_enums", False),
@@ -102,7 +102,7 @@ class Settings:
         self.touches_valid_input = touches_valid_input({"extra": self.extra, "rules": switches})
 
     def within(self, steps: Collection[object]) -> "Settings":
-        """The settings of an item or a key. `steps` are all the ways in which a path may spell it."""
+        """The settings of an item or a key. `steps` are all the names by which a path may refer to it."""
         reached = [(path[1:], override) for path, override in self._below if path[0] in steps]
         own = tuple(override for rest, override in reached if not rest)
         # A recursive type meets its own annotation at every level. Keeping only the last use keeps the settings few.

@@ -1,4 +1,4 @@
-"""Giving untyped text its declared type. This is no conversion: the text had no other type to begin with."""
+"""Giving a declared type to text from a format that has no types, such as XML. It is not recorded as a conversion."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -8,15 +8,15 @@ from .._base.display import Path
 from .._base.limits import TooDeep
 from .._base.values import ABSENT, NUMBER_KINDS, EmptyElement, UntypedText, kind_of
 from .._rules.literal import ReadError, read_json
-from .._rules.table import RULES, SPELLED
+from .._rules.table import EXPLICIT, RULES
 from .shapes.arrays import Array
 from .shapes.base import Shape
 from .shapes.objects import Object
 from .shapes.run import Run
 
 # `quoted_value` is left out. Quotes say that a value is text, so reading it otherwise must be recorded as a conversion.
-_SPELLED_RULES = [
-    rule for rule in RULES.values() if rule.rank == SPELLED and rule.sources == "string" and not rule.tentative
+_EXPLICIT_RULES = [
+    rule for rule in RULES.values() if rule.rank == EXPLICIT and rule.sources == "string" and not rule.tentative
 ]
 _KIND_OF_OPENING = {"[": "array", "{": "object", "n": "null"}
 
@@ -94,8 +94,8 @@ def _read_text(untyped: UntypedText, shapes: Sequence[Shape]) -> Any:
     if hint is None and not any(shape.has_word(text) for shape in shapes):
         return None
     if hint is ABSENT:
-        if (spelled := _spelled_json(text, shapes)) is not ABSENT:
-            return spelled
+        if (parsed := _as_json(text, shapes)) is not ABSENT:
+            return parsed
     elif hint != text and (not shapes or any(shape.fits(kind_of(hint)) for shape in shapes)):
         return hint
     if not shapes or _is_valid(text, shapes):
@@ -103,13 +103,13 @@ def _read_text(untyped: UntypedText, shapes: Sequence[Shape]) -> Any:
     readings = [each for shape in shapes for each in _readings(untyped, shape) if each is not ABSENT]
     # A reading that is of the right type but invalid is still taken, so that it is refused for its real fault.
     reading = next((each for each in readings if _is_valid(each, shapes)), readings[0] if readings else text)
-    # A user's before-validator may give the spelling a meaning: "12.00" as dollars is not 12, nor is "02134" 2134.
+    # A user's before-validator may care how a number is written: "12.00" as dollars is not 12, nor is "02134" 2134.
     is_respelled = kind_of(reading) in NUMBER_KINDS and str(reading) != text.strip()
     return text if is_respelled and any(map(_has_validator, shapes)) else reading
 
 
-def _spelled_json(text: str, shapes: Sequence[Shape]) -> Any:
-    """The valid list, object or null that the text spells, or ABSENT. A tag has no other way to hold one."""
+def _as_json(text: str, shapes: Sequence[Shape]) -> Any:
+    """The text as a valid list, object or null, or ABSENT. Inside a tag, these can only be written as JSON text."""
     kind = _KIND_OF_OPENING.get(text.lstrip()[:1])
     if kind and any(shape.fits(kind) for shape in shapes) and not any(shape.has_word(text) for shape in shapes):
         with suppress(ReadError):
@@ -131,13 +131,13 @@ def _readings(untyped: UntypedText, shape: Shape) -> Iterator[Any]:
         for kind in branch.kinds:
             if isinstance(untyped, EmptyElement) and kind in ("array", "object"):
                 yield [] if kind == "array" else {}
-            for rule in _SPELLED_RULES:
+            for rule in _EXPLICIT_RULES:
                 if kind in rule.targets.split():
                     yield rule.convert(text, _Wanted(branch, kind))  # type: ignore[misc,arg-type]
 
 
 class _Wanted:
-    """The `Target` for a spelled rule. A shape cannot always serve as one, since it may allow several kinds."""
+    """The `Target` for an explicit rule. A shape cannot always serve as one, since it may allow several kinds."""
 
     def __init__(self, shape: Shape, kind: str) -> None:
         self.kind, self.is_whole_reply = kind, False

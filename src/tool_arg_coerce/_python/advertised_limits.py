@@ -1,4 +1,10 @@
-"""What holds of a schema that a hook advertises for a Python type: its limits and its secrets, but not its kinds."""
+"""Enforcing the limits and secrets of a schema that a pydantic hook advertises for a Python type.
+
+The hooks are `WithJsonSchema`, `json_schema_extra`, `json_schema_input_type` and `__get_pydantic_json_schema__`.
+Naming other types changes nothing: a `timedelta` that is advertised as a number still takes only text, unless a
+before-validator reads the number. A value that an advertised limit applies to must also have one of the advertised
+types, except that `T | None` always takes null.
+"""
 
 import json
 from contextlib import suppress
@@ -134,17 +140,17 @@ class _Limits:
 def _is_for_other_kinds(advertised: Node, kinds: frozenset[str]) -> bool:
     """Whether a schema takes none of the type's kinds. Null does not count, since no limit applies to it."""
     wanted = _kinds_of(advertised)
-    if wanted and "number" in wanted:  # An enum may spell an integer as 1.0.
+    if wanted and "number" in wanted:  # An enum may write an integer as 1.0.
         wanted |= NUMBER_KINDS
     return bool(wanted and wanted.isdisjoint(kinds - {"null"}))
 
 
 def _limits_in_text(advertised: Node, kinds: frozenset[str]) -> Node:
-    """Of a schema for other kinds, only an enum still says something: `["1", "2"]` limits an integer to 1 and 2."""
+    """A schema for other kinds limits the value only by its enum: `["1", "2"]` limits an integer to 1 and 2."""
     enums = (each for node in reachable([advertised], Node.in_place) for each in node.constraints)
     members = []
     for text in (text for each in enums if each.keyword == "enum" for text in each.bound):
-        with suppress(ValueError, TypeError):  # A word such as "all" spells no value of the type.
+        with suppress(ValueError, TypeError):  # A word such as "all" is not a value of the type.
             members += [member for member in [json.loads(text)] if kind_of(member) in kinds]
     return _with_secrets(new_node(constraints=(read_constraint("enum", members),)) if members else Node(), advertised)
 

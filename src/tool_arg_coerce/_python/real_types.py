@@ -58,7 +58,7 @@ class RealType:
         self._validator = self._validator_for(core)
         self._keeps_undeclared = "typed-dict" in kinds and not loses_keys(core, definitions)
         self._may_merge = not kinds.isdisjoint(("set", "frozenset", "dict")) and not self.has_validators
-        # In Python mode a strict date or model wants an instance, and not its JSON spelling.
+        # In Python mode a strict date or model wants an instance, and not its JSON form.
         self._strict = False if any(map(_wants_an_instance, steps)) else None
         # In lax mode a union could pick a branch by converting the value, so it is built from JSON in strict mode.
         # That fails after a before-validator or for a validated default, which hand on Python objects.
@@ -146,7 +146,7 @@ def _reason_for(error: Exception, cause: Exception | None) -> str:
     name = type(error).__name__
     if isinstance(error, ToolError):
         return str(error) or name
-    if not TRIAL.get():  # A trial refuses no call. If its crash matters, the build is repeated.
+    if not TRIAL.get():  # A crash in a trial is not logged. If it matters, the real build raises it again.
         logger.error("A validator raised %s, so the call is refused", name, exc_info=cause)
     return f"Checking it failed with {name}"
 
@@ -188,7 +188,7 @@ def _wants_an_instance(step: Core) -> bool:
 
 
 def _merged(sent: Any, built: Any, path: Path) -> Iterator[tuple[Path, Any]]:
-    """The sets and maps in which two spellings of one value became one entry."""
+    """The sets and maps in which two ways of writing one value became one entry."""
     if sent is built:
         return
     if isinstance(sent, list) and isinstance(built, set | frozenset):

@@ -1,4 +1,15 @@
-"""Watching what users' before, wrap and plain validators do while real types are built on trial."""
+"""Watching what users' before, wrap and plain validators do while real types are built on trial.
+
+A validator is given a copy of the value. If it takes a `ValidationInfo`, `data` has the earlier arguments. It can run
+more than once for a call:
+
+- on the converted value, if it could not read the value as sent, or handed on what pydantic cannot read;
+- without an undeclared key that is to be dropped, to see whether it reads that key;
+- on its own result and on the default, under a framework with no adapter or with a decorator above `@coerced`;
+- under an adapter, which has had to try it on input that the schema rejects;
+- because pydantic repeats it, in a union with no discriminator, or as the after-validator of a model instance that is
+  inside a container.
+"""
 
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
@@ -72,7 +83,7 @@ class _InfoWithin:
 
 
 def is_crash(error: Exception | None) -> bool:
-    """Whether an error has no words for the model: it is not a ValueError, an AssertionError or a ToolError."""
+    """Whether an error's text must be kept from the model: it is not a ValueError, an AssertionError or a ToolError."""
     return error is not None and not isinstance(error, ValueError | AssertionError | ToolError)
 
 

@@ -22,7 +22,11 @@ _CLOSER = lazy_pattern(
 
 
 def repair_argument_text(text: str) -> Any:
-    """What the text says, read leniently: an object, unless it spells some other value. Raises ReadError."""
+    """The value in the text, read leniently. It is usually an object. Raises ReadError.
+
+    A bare `NaN` is refused. So is a trailer that suggests more arguments, such as `</parameter>` or `<|message|>`.
+    Cut text is never completed, even if only the last brace is missing.
+    """
     value: Any = text
     for _ in range(MAX_ENCODINGS):
         text = value.removeprefix("\ufeff")

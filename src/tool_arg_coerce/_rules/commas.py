@@ -50,6 +50,11 @@ def as_one_number(text: str) -> str:
 
 
 def comma_list(text: str, target: Target) -> Any:
+    """The items of "a,b", or ABSENT if the text may be one value.
+
+    For numbers, booleans or an enum, every piece must fit. Pieces of free text must look like the items of one list:
+    see `_are_items`. Free text in brackets, such as "[a-z,0-9]", is never split.
+    """
     if target.takes_any_words and _PLAIN_WORDS.fullmatch(text):  # the usual case, which passes every test below
         return text.split(",")
     if bracketed := _UNQUOTED_LIST.fullmatch(text):
@@ -75,7 +80,7 @@ def comma_list(text: str, target: Target) -> Any:
 
 
 def _members(text: str, target: Target) -> Any:
-    """The inside of `[red, green]`. Only an enum can vouch for it: free text in brackets may be a pattern or a tag."""
+    """The items of `[red, green]`, if an enum lists each. Free text in brackets may be a pattern or a tag."""
     pieces = split_commas(text)
     if any(target.has_word(f"{one},{space}{other}") for one, other in pairwise(pieces) for space in ("", " ")):
         return ABSENT
@@ -118,13 +123,13 @@ def _has_two_levels(text: str, pieces: list[str], target: Target) -> bool:
 
 
 def _may_be_one_name(pieces: list[str]) -> bool:
-    """As "Smith,John" or "Austin,TX" may be, and "AAPL,MSFT" or "README.md,Main.java" may not."""
+    """True for "Smith,John" or "Austin,TX", which may be one name. False for "AAPL,MSFT" or "README.md,Main.java"."""
     words = (each for each in pieces if not _EXTENSION.search(each) and "/" not in each and "\\" not in each)
     return any(each[0].isupper() for each in words) and not all(map(str.isupper, pieces))
 
 
 def _are_items(pieces: list[str], is_spaced: bool) -> bool:
-    """Whether pieces of free text, which no schema vouches for, are plainly the items of one list."""
+    """Whether pieces of free text, which the schema cannot confirm, are plainly the items of one list."""
     if not all(map(_TOKEN.fullmatch, pieces)):
         return False
     # "Ghent, Belgium", "yes, please." or "a,b,..."
@@ -135,7 +140,7 @@ def _are_items(pieces: list[str], is_spaced: bool) -> bool:
 
 
 def _look_of(piece: str) -> Hashable:
-    """What the items of a list have in common, and the two halves of "/srv/www,old" or "-k1,2" do not."""
+    """The sort of thing that a piece is. A list's items are of one sort, unlike the halves of "/srv/www,old"."""
     if NUMBER_TEXT.fullmatch(piece):
         return "number"
     prefix = _PREFIX.match(piece)

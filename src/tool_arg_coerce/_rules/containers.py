@@ -33,7 +33,7 @@ def decode_container(text: str) -> Any:
 
 
 def spelled_container(text: str) -> Any:
-    """The array or object that the text spells, or ABSENT."""
+    """The array or object that the text writes out, or ABSENT."""
     try:
         return decode_container(text)
     except ReadError:
@@ -48,6 +48,7 @@ def without_fence(reply: str) -> str:
 
 
 def text_to_container(text: str, target: Target) -> Any:
+    """Reads JSON or a Python literal that was encoded up to `MAX_ENCODINGS` times. A set is refused."""
     opener = text[:1]
     if opener.isalnum():
         return ABSENT
@@ -63,6 +64,11 @@ def text_to_container(text: str, target: Target) -> Any:
 
 
 def wrap_in_list(value: Any, target: Target) -> Any:
+    """One value as a list of one item, such as "solo", 21 or "lib/*.{c,h}". An object needs a key that items declare.
+
+    Text is refused if it says "no value", starts like a literal, or has a line break or a comma outside brackets.
+    A list is never wrapped, so [1, 2] does not become a matrix.
+    """
     content = value
     if isinstance(value, str):
         if _NOT_A_PLAIN_ITEM.match(value):
@@ -79,6 +85,7 @@ def wrap_in_list(value: Any, target: Target) -> Any:
 
 
 def object_to_list(entries: Mapping[str, Any], target: Target) -> Any:
+    """The list written as `{"0": a, "1": b}`, `{"item": x}` or `{}`, unless the object could be an item itself."""
     if not entries:
         return [] if target.takes_only_scalars else ABSENT
     if any(map(target.item_declares, entries)):

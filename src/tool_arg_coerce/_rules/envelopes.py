@@ -1,4 +1,11 @@
-"""Rules about a layer too many or too few around an object's fields. Each returns the new value, or ABSENT."""
+"""Rules about a layer too many or too few around an object's fields. Each returns the new value, or ABSENT.
+
+An *envelope* is a sole, undeclared key of `ENVELOPE_KEYS` around the arguments, with at most the tool's `name` beside
+it. An *echo* is a copy of the schema with the values filled in: `{"type": "object", "properties": {...}}`.
+
+The blank key `""` is an envelope only at the top of a call, where it is dropped if it holds nothing. It is kept in a
+map with typed values, and where `extra="allow"` or `refuse=False` passes it on. `{"": "docs"}` is an undeclared key.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -43,13 +50,13 @@ def unwrap_item(entries: Mapping[str, Any], target: Target) -> Any:
 
 
 def unwrap_item_fields(entries: Mapping[str, Any], declares: Declares) -> Any:
-    """The same for an object. With no declared key in it, a filter would be left to match everything."""
+    """The object inside `{"item": x}`. It must have a declared key, since an empty filter matches everything."""
     inner = unwrap_repeated("item", entries, declares)
     return inner if has_fields(inner, declares) else ABSENT
 
 
 def is_nothing(value: Any) -> bool:
-    """Whether the value of a blank key says nothing, so that the key can go."""
+    """Whether the value of a blank key is null, blank text or an empty container, so that the key can be dropped."""
     for _ in range(MAX_DEPTH):
         if not (isinstance(value, Mapping) and value.keys() == {""}):
             break

@@ -2,7 +2,7 @@
 
 Tools that write code and prose are sent tags and backslashes all day, and no retry cures a false alarm. So there are
 two tests of each kind. A *certain* sign is one that real files and their fragments do not have, and is refused by
-default. The wider test also finds what they seldom have, and only warns.
+default. The wider test also finds signs that real files sometimes have, so it only warns.
 """
 
 import re
@@ -66,7 +66,7 @@ _LONGEST_PATH = 260
 # Clues are patterns for Rust's engine, which finds their few literal strings in a file many times sooner than Python
 # finds the patterns above. Text without the clue does not have the sign.
 _COMMAND_CLUE = rf"\t(?:{_TAB_COMMANDS})|\n(?:{_NEWLINE_COMMANDS})|\r(?:{_RETURN_COMMANDS})| \neq | \t(?:o |a[nu])"
-# Apart, since single characters among the words would keep the engine from its quickest search.
+# These are two patterns, since single characters among the words would rule out the engine's quickest search.
 ESCAPE_CLUES = (_COMMAND_CLUE.replace(r"\b", "").replace(r"[^\r\n]", ""), r"[\x08\f][A-Za-z]")
 FORMULA_CLUE = r"(?:\n(?:eq?|u|eg)|\t(?:a[nu]|op?))(?:[^a-z$\n][^$\n]*)?\$"
 
@@ -165,7 +165,7 @@ def accidental_escape(text: str) -> str | None:
 
 
 def any_backspace(text: str) -> str | None:
-    """All that the wider test adds to the certain signs of an escape."""
+    """A backspace anywhere in the text. This is the only sign of an escape that warns and does not refuse."""
     return "\b" if "\b" in text else None
 
 

@@ -39,7 +39,7 @@ class ReadError(Exception):
 
 
 class LiteralReader:
-    """A cursor over text. Beyond JSON it takes Python's spellings, bare keys, trailing commas and raw newlines."""
+    """A cursor over text. Beyond JSON it takes Python's literals, bare keys, trailing commas and raw newlines."""
 
     def __init__(self, text: str, position: int = 0) -> None:
         self.text = text
@@ -229,7 +229,7 @@ def read_json_at(text: str, start: int, depth: int) -> tuple[Any, int]:
 
 
 def to_float(spelling: str) -> float | None:
-    """The float that is spelled, or None if it overflows or underflows."""
+    """The text as a float, or None if it overflows or underflows."""
     number = float(spelling)
     return None if math.isinf(number) or (not number and _NONZERO_MANTISSA.match(spelling)) else number
 

@@ -44,6 +44,7 @@ _READING_VERBS = frozenset({"get", "list", "search", "find", "read", "fetch", "q
 
 
 def text_to_integer(text: str, target: Target) -> Any:
+    """Reads a whole number exactly, as in " -40 " or "1e3". Refuses "20em", "1_000" and "0x1F"."""
     if text in _SMALL_INTEGERS:
         return _SMALL_INTEGERS[text]
     if text.isdigit() and text.isascii() and len(text) <= MAX_NUMBER_LENGTH:
@@ -56,6 +57,7 @@ def text_to_integer(text: str, target: Target) -> Any:
 
 
 def text_to_number(text: str, target: Target) -> Any:
+    """Plain digits give an exact int, and a fraction the nearest float. Refuses "inf", "nan", "1e999" and "1e-999"."""
     if 1 < len(text) < 16 and text.strip("0123456789") == ".":  # digits around one point, the usual case
         return float(text)
     if text.isdigit() and text.isascii() and len(text) <= MAX_NUMBER_LENGTH:
@@ -104,8 +106,8 @@ def asks_for_default(word: str | None, make_default: Callable[[], Any] | None, i
     """Whether `omit_null` may drop null or this null word. `make_default` is None if the key's default is not known.
 
     "none" can be an answer, as in access="none", and so can null or any null word for a list, as in notify="". The
-    default that takes its place must then mean nothing too. Where the default is not known, "none" is trusted only in
-    Python's spelling.
+    default that takes its place must then mean nothing too. Where the default is not known, "none" is dropped only if
+    it is written as Python's "None".
     """
     word = (word or "").strip()
     is_none = word.lower() == "none"
@@ -154,6 +156,7 @@ def boolean_word(value: str | int, target: Target) -> Any:
 
 
 def integer_to_text(number: int, target: Target) -> Any:
+    """Only an integer is safe to write as text: a float such as 3.10 has already lost its zero."""
     if may_be_rounded(number) and not target.is_asked_for("integer_to_text"):
         return ABSENT
     return str(int(number)) if abs(number) < _LARGEST_INTEGER else ABSENT
@@ -165,6 +168,7 @@ def may_be_rounded(number: int) -> bool:
 
 
 def only_item(items: Any, target: Target) -> Any:
+    """The sole item of a list. An object, which may be a whole call's arguments, must have a declared key."""
     if len(items) != 1:
         return ABSENT
     if target.kind == "object":  # `[{"name": "a", "value": "b"}]` for a map is a list of entries, and not the map
@@ -181,6 +185,11 @@ def _may_have_lost_digits(value: Any) -> bool:
 
 
 def stringify(value: Any, target: Target) -> Any:
+    """The value as JSON text.
+
+    Unless the rule is asked for by name, it applies only to a string that holds JSON, has no `contentEncoding`, and is
+    in no union with anything but null. For such a string, a float of more than 15 digits is refused.
+    """
     sole = value[0] if target.holds_json and kind_of(value) == "array" and len(value) == 1 else None
     if isinstance(sole, str) and sole.lstrip().startswith(("{", "[")):
         return ABSENT  # The document may be the list, or its only item.
@@ -194,6 +203,7 @@ def stringify(value: Any, target: Target) -> Any:
 
 
 def fuzzy_enums(text: str, target: Target) -> Any:
+    """The one member that differs only in case and separators. "unsafe" is not "safe", and "A" is not "A-"."""
     return target.members_by_spelling.get(_fold_member(text), ABSENT)
 
 

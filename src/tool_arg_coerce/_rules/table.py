@@ -10,7 +10,7 @@ from .._base.values import ABSENT, KIND_OF_TYPE, NUMBER_KINDS, SCALAR_KINDS, kin
 from . import Target, commas, containers, envelopes, scalars
 
 # How sure a rule is, surest first. Where the branches of a union read a value differently, the surest reading wins.
-SPELLED, CUSTOM, INFERRED, WRAPPED = range(4)
+EXPLICIT, CUSTOM, INFERRED, WRAPPED = range(4)
 
 
 class Row(NamedTuple):
@@ -31,13 +31,13 @@ _SCALARS = " ".join(sorted(SCALAR_KINDS))
 RULES = {
     rule.name: rule
     for rule in (
-        Row("text_to_integer", SPELLED, scalars.text_to_integer, "string", "integer"),
-        Row("text_to_number", SPELLED, scalars.text_to_number, "string", "number"),
-        Row("text_to_boolean", SPELLED, scalars.text_to_boolean, "string", "boolean"),
-        Row("text_to_container", SPELLED, containers.text_to_container, "string", "array object", onward=True),
-        Row("null_word", SPELLED, scalars.null_word, "string", "null"),
-        Row("quoted_value", SPELLED, scalars.quoted_value, "string", _SCALARS, onward=True, tentative=True),
-        Row("whole_float", SPELLED, scalars.whole_float, "number", "integer"),
+        Row("text_to_integer", EXPLICIT, scalars.text_to_integer, "string", "integer"),
+        Row("text_to_number", EXPLICIT, scalars.text_to_number, "string", "number"),
+        Row("text_to_boolean", EXPLICIT, scalars.text_to_boolean, "string", "boolean"),
+        Row("text_to_container", EXPLICIT, containers.text_to_container, "string", "array object", onward=True),
+        Row("null_word", EXPLICIT, scalars.null_word, "string", "null"),
+        Row("quoted_value", EXPLICIT, scalars.quoted_value, "string", _SCALARS, onward=True, tentative=True),
+        Row("whole_float", EXPLICIT, scalars.whole_float, "number", "integer"),
         Row("boolean_word", INFERRED, scalars.boolean_word, "string integer", "boolean"),
         Row("integer_to_text", INFERRED, scalars.integer_to_text, "integer", "string"),
         Row("omit_null", INFERRED),
@@ -53,7 +53,7 @@ RULES = {
             onward=True,
             tentative=True,
         ),
-        # Objects apply this one too.
+        # This row unwraps a scalar. Objects unwrap their own envelopes, and record that under the same name.
         Row("unwrap_envelope", INFERRED, envelopes.unwrap_item, "object", _SCALARS, onward=True, tentative=True),
         Row("add_wrapper", INFERRED),
         Row("nest_keys", INFERRED),
@@ -61,7 +61,7 @@ RULES = {
         # Unless it is switched on by name, this one is only for a string that holds JSON.
         Row("stringify", INFERRED, scalars.stringify, "number boolean array object", "string"),
         Row("omit_blank", INFERRED, default=False),
-        Row("prefer_json", SPELLED, default=False),
+        Row("prefer_json", EXPLICIT, default=False),
         Row("fuzzy_enums", INFERRED, scalars.fuzzy_enums, "string", "string", default=False),
         Row("rename", INFERRED, default=False),
         Row("defaults", INFERRED, default=False),
@@ -73,12 +73,15 @@ RULES = {
 class Rule:
     """A conversion of your own. Switch it on with `rules={rule: True}`, for a whole call or for one field.
 
-    It is tried after the spelled rules, only on a value that the schema rejects, and never in strict mode.
+    Your rules are tried in the order given, after the explicit rules and before the inferred ones. A union ranks its
+    branches' results in the same way. A rule is tried only on a value that the schema rejects, never on a call's
+    arguments as a whole, and never in strict mode. It may be shared between threads, and pickles if its function does.
 
     Args:
         name: What records, statistics and logs call it. It must not be the name of a built-in rule.
         function: Takes the value, and returns the new one or `ABSENT` if the rule does not apply. The result is coerced
             further and checked like any other value. If it raises, the call is refused with that error as its cause.
+            The model hears the text of a `ValueError` or a `ToolError`, and only the class of any other error.
             It may be called more than once for one value.
         reads: The values that it is given: `str`, `int`, `float` (any number), `bool`, `list`, `dict` or `None`, or a
             union of these.
@@ -112,9 +115,9 @@ class Rule:
 
 
 def table_with(custom: Iterable[Rule]) -> list[Row]:
-    """The built-in rules, with the user's between the spelled and the inferred ones."""
-    spelled = [row for row in RULES.values() if row.rank == SPELLED]
-    return [*spelled, *map(_row_of, custom), *(row for row in RULES.values() if row.rank != SPELLED)]
+    """The built-in rules, with the user's between the explicit and the inferred ones."""
+    explicit = [row for row in RULES.values() if row.rank == EXPLICIT]
+    return [*explicit, *map(_row_of, custom), *(row for row in RULES.values() if row.rank != EXPLICIT)]
 
 
 def rank_of(name: str) -> int:

@@ -1,4 +1,11 @@
-"""Older drafts and providers' spellings, rewritten as the keywords of 2020-12."""
+"""Older drafts and providers' dialects, rewritten as the keywords of 2020-12.
+
+- Draft 4 and OpenAPI 3.0: `nullable`, a boolean `exclusiveMinimum`, `id`, `definitions`, `dependencies`, a list for
+  `items`. Unlike in other validators, `nullable` allows null and 4.0 is an integer under every draft.
+- Gemini: upper-case types, `any_of`, `min_items` and the like, `ref` and `defs`, quoted counts and enum members.
+- Ollama: `"type": "integer, string"`.
+- Hand-written: the names in `_TYPE_NAMES`, and `"required": true` on a property.
+"""
 
 import re
 from typing import Any

@@ -1,4 +1,4 @@
-"""Changed copies of an object's schema, by which one description of a tool takes on what another knows."""
+"""Edited copies of an object's schema, used to make a tool's schema and its Python types agree on the keys."""
 
 from collections.abc import Collection
 
@@ -21,7 +21,7 @@ def with_keys_hidden(root: Node, hidden: Collection[str], closes: bool) -> Node:
 
 
 def with_any_key(root: Node, keys: Collection[str]) -> Node:
-    """A copy in which these keys count as declared, and no other as a stray one."""
+    """A copy that declares these keys, and lets every other key through too."""
     any_value = new_node(all_of=(Node(),))
     declaring = new_node(properties=dict.fromkeys(keys, any_value), additional=any_value)
     return new_node(all_of=(root, declaring), holds_secret=root.holds_secret)

@@ -1,4 +1,8 @@
-"""ECMA-262 patterns, run on Rust's linear engine wherever it can express them."""
+r"""ECMA-262 patterns, run on Rust's linear engine wherever it can express them, and otherwise on Python's `re`.
+
+Unlike in Python, `\d` and `\w` are ASCII, and `$` does not match before a final newline. Only Rust's engine has
+`\p{...}`, so a pattern that has it and also needs `re` is a SchemaError.
+"""
 
 import re
 from collections.abc import Callable

@@ -65,7 +65,7 @@ class Blueprint(NamedTuple):
     hidden: frozenset[str] = frozenset()  # parameters that a model cannot send
     validated: frozenset[str] = frozenset()  # parameters with a validator or a decoder in `Annotated`
     hints: Hints = Hints()
-    passes_keys_on: bool = False  # the caller has been promised every undeclared key at the top
+    passes_keys_on: bool = False  # undeclared keys at the top are returned to the caller, and not refused
 
 
 class Definition(NamedTuple):

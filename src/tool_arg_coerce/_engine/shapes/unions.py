@@ -3,8 +3,8 @@
 1. A value that a branch accepts as it is stays so: `"007"` for `integer | string` remains text.
 2. Otherwise each branch converts the value on its own, and the results that are not valid are set aside. So is text
    that was made of a number which another branch finds out of range.
-3. Each result is ranked by the worst rule that was applied to the value itself, whatever was done inside it: spelled
-   is best, then inferred, then wrapping in a list. So `"1"` for `boolean | integer` is 1, and not true.
+3. Each result is ranked by the worst rule that was applied to the value itself, whatever was done inside it: explicit
+   is best, then a user's own, then inferred, then wrapping in a list. So `"1"` for `boolean | integer` is 1, not true.
 4. If the results of the best rank agree, that is the reading. If they differ, as for 1 in `boolean | string`, the
    value is refused as ambiguous.
 
@@ -21,7 +21,7 @@ from ..._base.records import Coercion
 from ..._base.values import ABSENT, CONTAINER_KINDS, NUMBER_KINDS, json_key, kind_of
 from ..._rules.containers import spelled_container
 from ..._rules.scalars import is_null_word
-from ..._rules.table import SPELLED, rank_of
+from ..._rules.table import EXPLICIT, rank_of
 from ..._schema.nodes import Choice
 from .base import Assembler, Shape, Spec, find_tag
 from .run import Fault, Faults, Run, moved
@@ -125,12 +125,12 @@ class Union(Shape):
         return attempt if kind_of(attempt.value) == kind_of(spelled) and _valid([attempt], path, run) else None
 
     def spelled_by(self, text: str) -> Any:
-        """The array, object or null that valid text spells for another branch, or ABSENT."""
+        """The array, object or null that a valid string also writes out, if another branch takes it. Else ABSENT."""
         spelled = None if text.strip() and is_null_word(text) else spelled_container(text)
         return spelled if spelled is not ABSENT and self.fits(kind_of(spelled)) and not self.has_word(text) else ABSENT
 
     def _choose(self, value: Any, valid: list[Attempt], attempts: list[Attempt], path: Path, run: Run) -> Reading:
-        """Steps 3 and 4. Failing a valid result, one whose faults all go unreported will do."""
+        """Steps 3 and 4. If no result is valid, accept one whose faults are all waived, as by `validate=False`."""
         dodging = {each.branch for each in valid if self._dodges_a_bound(each, attempts, path, run)}
         valid = [each for each in valid if each.branch not in dodging]
         if not valid and self.plan.may_waive:
@@ -146,12 +146,12 @@ class Union(Shape):
             results = {json_key(each.value): each.value for each in leaders}
             if len(results) > 1:
                 return Reading(path, None, [], list(results.values()))
-            # "2.0" stays the float that it spells, where a float is allowed too.
+            # "2.0" stays a float where a float is allowed too.
             leaders.sort(key=lambda each: sum(r.rule in ("text_to_integer", "whole_float") for r in each.records))
         return Reading(path, leaders[0], [], [])
 
     def _dodges_a_bound(self, attempt: Attempt, attempts: list[Attempt], path: Path, run: Run) -> bool:
-        """Whether a branch has made text of a number that another refuses for nothing but its value."""
+        """Whether this branch turned a number into text, and so got past another branch's limit on that number."""
         numbers = {each.path: each.original for each in attempt.records if each.rule == "integer_to_text"}
         if not numbers or self.is_asked_for("integer_to_text"):
             return False
@@ -268,12 +268,12 @@ def _attempt(branch: Shape, value: Any, path: Path, run: Run) -> Attempt:
 
 
 def _valid(attempts: list[Attempt], path: Path, run: Run) -> list[Attempt]:
-    # What was left as it was sent is already known to be invalid.
+    # An attempt with no records changed nothing, and the value as sent is already known to be invalid.
     return [each for each in attempts if each.records and each.branch.accepts(each.value, run, len(path))]
 
 
 def _rank(attempt: Attempt, path: Path) -> int:
-    return max((rank_of(each.rule) for each in attempt.records if len(each.path) == len(path)), default=SPELLED)
+    return max((rank_of(each.rule) for each in attempt.records if len(each.path) == len(path)), default=EXPLICIT)
 
 
 def _tag_members(fault: Fault) -> list[Any]:
