@@ -17,6 +17,7 @@ SECRET = "(secret)"
 _PLAIN_KEY = re.compile(r'[^.\[\]"]+')
 _BRACKETED = r'\[(?:"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*")?\]'
 _SEPARATORS = re.compile(r"[-_\s]+")
+_encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class SecretKey(str):
@@ -60,7 +61,7 @@ def show(value: Any, limit: int = 80) -> str:
     if isinstance(value, SecretKey):
         return repr(value)
     if kind == "string":
-        return '"' + shorten(json.dumps(value[: limit + 1], ensure_ascii=False)[1:-1], limit) + '"'
+        return '"' + shorten(_encode(value[: limit + 1])[1:-1], limit) + '"'
     if kind == "integer" and value.bit_length() > 3 * limit:
         return "(too long to show)"
     if kind == "array" or kind == "object":

@@ -1,7 +1,7 @@
 """Why a field went wrong, told more exactly than by its code, from what a problem or a warning says of it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from .._base.display import Path, fold_name, is_field, is_named, shorten, show
@@ -9,7 +9,7 @@ from .._monitoring.log import MAX_ENTRIES
 from .._monitoring.tally import MADE_UP_KEY, Kind, field_key
 
 # These read `_base/wording`, as it is now and as it is in the logs of earlier releases.
-_VALUE = re.compile(r"the (?:string|integer|number|boolean) (.*)|(null|an array of .*|an object.*)")
+_VALUE = re.compile(r"the (?:string|integer|number|boolean) (.+)|(null|an array of .*|an object.*)")
 _MEANT = re.compile(r'(?:Did you mean|this undeclared key is close to) (".*?")(?:\?|$| or )')
 _JSON_TEXT = re.compile(r'"[\[{]')
 
@@ -34,20 +34,24 @@ class Sample(NamedTuple):
     meant: str = ""
 
 
-def samples_of(findings: Sequence[Told], shows_values: bool) -> Iterator[Sample]:
+def samples_of(findings: Sequence[Told], shows_values: bool) -> set[Sample]:
+    """One call's. A conversion gives none, since its rule is its cause, unless it dropped a made-up key."""
+    sampled = [each for each in findings if each.kind != "converted" or each.reason in MADE_UP_KEY][:MAX_ENTRIES]
+    return {_sample(each, sampled, shows_values) for each in sampled} if sampled else set()
+
+
+def _sample(finding: Told, findings: Sequence[Told], shows_values: bool) -> Sample:
     """A secret gives no `sent`, since its problem quotes no value and its path no key."""
-    findings = [each for each in findings if each.kind != "converted" or each.reason == "extra"][:MAX_ENTRIES]
-    for each in findings:
-        meant = shorten(found[1]) if (found := _MEANT.match(each.hint)) else ""
-        if each.reason in MADE_UP_KEY and each.path:
-            cause, sent, meant = _of_key(each, meant, findings, shows_values)
-        elif each.reason == "missing" and _beside(each, findings, *MADE_UP_KEY):
-            cause, sent = "misnamed", ""
-        elif value := _VALUE.fullmatch(each.received):
-            cause, sent = _of_value(each, value[1] or value[2], meant), (value[1] or value[2]) * shows_values
-        else:
-            cause, sent = each.reason, ""
-        yield Sample(field_key(each.path), each.kind, cause, shorten(sent, 100), meant)
+    cause, sent = finding.reason, ""
+    meant = shorten(found[1]) if (found := _MEANT.match(finding.hint)) else ""
+    if cause in MADE_UP_KEY and finding.path:
+        cause, sent, meant = _of_key(finding, meant, findings, shows_values)
+    elif cause == "missing" and _beside(finding, findings, *MADE_UP_KEY):
+        cause = "misnamed"  # The advice is given for the key that was sent in its place.
+    elif found := _VALUE.fullmatch(finding.received):
+        value = found[1] or found[2]
+        cause, sent = _of_value(finding, value, meant), value if shows_values else ""
+    return Sample(field_key(finding.path), finding.kind, cause, sent and shorten(sent, 100), meant)
 
 
 def _of_key(finding: Told, meant: str, findings: Sequence[Told], shows_values: bool) -> tuple[str, str, str]:

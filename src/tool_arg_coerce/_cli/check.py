@@ -80,11 +80,12 @@ def _replay(call: ToolCall, tools: ToolSet, keeps_arguments: bool) -> Replayed:
 
 
 def _findings(event: CallEvent) -> list[Told]:
-    return [
-        *[Told("refused", each.path, each.code, each.received, each.hint) for each in event.problems],
-        *[Told("converted", each.path, each.rule) for each in event.coercions],
-        *[Told("warned", each.path, each.code, "", each.message) for each in event.warnings],
-    ]
+    findings = [Told("converted", each.path, each.rule) for each in event.coercions]
+    for problem in event.problems:
+        findings.append(Told("refused", problem.path, problem.code, problem.received, problem.hint))
+    for warning in event.warnings:
+        findings.append(Told("warned", warning.path, warning.code, hint=warning.message))
+    return findings
 
 
 def run(flags: argparse.Namespace, options: Options) -> int:
@@ -104,9 +105,11 @@ def run(flags: argparse.Namespace, options: Options) -> int:
             except Unrecognized as error:
                 console.skip(source, line, str(error))
                 continue
-            replayed = [_replay(call, tools, prints_json) for call in calls if call.name not in built_in]
-            without_calls += not replayed
-            for call in replayed:
+            if built_in:
+                calls = [call for call in calls if call.name not in built_in]
+            without_calls += not calls
+            for recorded in calls:
+                call = _replay(recorded, tools, prints_json)
                 count_call(call.event.tool, 0, _findings(call.event), [counts], shows_values=False)
                 if prints_json:
                     console.print(_as_json(call, source, line))

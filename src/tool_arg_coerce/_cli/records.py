@@ -55,8 +55,23 @@ class RecordReader:
             record = self._read_record() if first in '{"' else self._skip_record("not a JSON record")
             in_array = in_array and type(record) is not Broken
             yield line, record
+            if self._at == len(self._text) - 1 and self._text[-1] == "\n":
+                yield from self._whole_lines()
         if in_array:
             yield self._line, Broken("the file ends before its array does")
+
+    def _whole_lines(self) -> Iterator[tuple[int, Any]]:
+        """A shortcut for the usual file, for as long as each line is one object. The last line's end is unread."""
+        for piece in self._pieces:
+            try:
+                record, end = _decode(piece)
+            except (ValueError, RecursionError):
+                record, end = None, 0
+            if type(record) is not dict or piece[end:] != "\n" or UNDECODABLE in piece or _may_be_too_deep(piece):
+                self._text, self._at = f"\n{piece}", 0
+                return
+            self._line += 1
+            yield self._line, record
 
     def _skip_gap(self) -> str:
         """Returns the next character, or nothing at the end."""
@@ -99,7 +114,7 @@ class RecordReader:
             is_decoded = text.find(UNDECODABLE, start, end) < 0
             self._line += text.count("\n", start, end)
             self._at = end
-            if end - start > 2 * _MAX_NESTING and _is_too_deep(record):
+            if _may_be_too_deep(text[start:end]) and _is_too_deep(record):
                 return Broken(_TOO_DEEP)
             return record if is_decoded else Broken(NOT_UNICODE)
 
@@ -145,6 +160,10 @@ class RecordReader:
             return False
         self._text, self._at = "".join(pieces), 0
         return True
+
+
+def _may_be_too_deep(text: str) -> bool:
+    return len(text) > 2 * _MAX_NESTING and text.count("{") + text.count("[") > _MAX_NESTING
 
 
 def _is_too_deep(record: Any) -> bool:

@@ -63,7 +63,7 @@ class Counts:
 
 def count_call(tool: str | None, time: float, findings: Sequence[Told], into: list[Counts], shows_values: bool) -> None:
     reasons = reasons_of([each[:3] for each in findings]) if findings else {}
-    samples = dict.fromkeys(samples_of(findings, shows_values)) if findings else ()  # each counts once in a call
+    samples = samples_of(findings, shows_values) if findings else ()
     for counts in into:
         counts.add(tool, time, reasons, samples)
 

@@ -20,8 +20,8 @@ KINDS: tuple[Kind, ...] = ("refused", "converted", "warned")
 VERBS = {"refused": "was refused", "converted": "was converted", "warned": "got a warning"}
 # A path, with the rule or the code of what happened there.
 Finding = tuple[Kind, Path, str]
-# For each kind that a call has, its fields, each with its distinct rules or codes.
-Reasons = dict[Kind, dict[str, list[str]]]
+# For each kind that a call has, its fields, each with its rules or codes, which count once.
+Reasons = dict[Kind, dict[str, dict[str, int]]]
 # The codes and the rule whose path ends in a key that the model made up.
 MADE_UP_KEY = frozenset({"unknown_key", "near_key", "flattened_key", "extra"})
 
@@ -38,18 +38,21 @@ def findings_of(event: CallEvent) -> Iterator[Finding]:
 def reasons_of(findings: Iterable[Finding]) -> Reasons:
     reasons: Reasons = {}
     for kind, path, reason in findings:
-        known = reasons.setdefault(kind, {}).setdefault(field_key(path), [])
-        if reason not in known:
-            known.append(reason)
+        reasons.setdefault(kind, {}).setdefault(field_key(path), {})[reason] = 1
     return reasons
 
 
 def outcome_of(reasons: Reasons) -> str:
-    return next(filter(reasons.__contains__, KINDS), "clean")
+    for kind in KINDS:
+        if kind in reasons:
+            return kind
+    return "clean"
 
 
 def field_key(path: Path) -> str:
     """A path as short printable text, with list positions and the keys of maps folded."""
+    if len(path) == 1 and type(path[0]) is str and len(path[0]) <= MAX_NAME_LENGTH:  # most paths
+        return _folded_key(path)
     return _folded_key(tuple([step[: MAX_NAME_LENGTH + 1] if is_field(step) else 0 for step in path]))
 
 
@@ -133,16 +136,18 @@ class ToolTally:
         if not reasons:
             return
         self.warned += "warned" in reasons
-        for key in {key: None for found in reasons.values() for key in found}:
-            field = self.fields.get(key) or self.fields.setdefault(key, FieldTally(self.forgotten))
-            field.wrong += 1
-            for kind, found in reasons.items():
-                if key in found:
-                    self._hit(field.series[kind], found[key], period)
-            if len(self.fields) > self.max_fields:
-                self._forget_fields()
+        counted = set()
         for kind, found in reasons.items():
-            _count_reasons(self.reasons[kind], {reason: 1 for each in found.values() for reason in each}.items())
+            distinct = {}
+            for key, hits in found.items():
+                field = self.fields.get(key) or self.fields.setdefault(key, FieldTally(self.forgotten))
+                field.wrong += key not in counted
+                counted.add(key)
+                self._hit(field.series[kind], hits, period)
+                distinct.update(hits)
+                if len(self.fields) > self.max_fields:
+                    self._forget_fields()
+            _count_reasons(self.reasons[kind], distinct.items())
 
     def merge(self, other: "ToolTally") -> None:
         """Take in the calls of `other`, which is used up. The latest calls of both are put in order of time."""
@@ -186,11 +191,11 @@ class ToolTally:
         for kind in KINDS:
             _count_reasons(self.reasons[kind], other.reasons[kind].items())
 
-    def _hit(self, series: Series, reasons: list[str], period: int | None) -> None:
+    def _hit(self, series: Series, reasons: dict[str, int], period: int | None) -> None:
         series.hits += 1
         series.bits = series.recent(self.calls) | 1
         series.last_call = self.calls
-        _count_reasons(series.reasons, [(reason, 1) for reason in reasons])
+        _count_reasons(series.reasons, reasons.items())
         if period is not None:
             series.periods[period] = series.periods.get(period, 0) + 1
 

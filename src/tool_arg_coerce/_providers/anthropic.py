@@ -15,6 +15,8 @@ _PARAMETER_NAME = re.compile(r"[a-zA-Z0-9_.-]{1,64}")  # the keys inside a param
 
 class Anthropic(BlockProvider):
     name = "anthropic"
+    call_keys = frozenset({"type"})
+    reason_keys = frozenset({"stop_reason"})
     keeps_nulls = True
     grammar = Grammar(
         keywords=(),
@@ -77,7 +79,10 @@ class Anthropic(BlockProvider):
 
 def split_at_fallback(blocks: list[Any]) -> tuple[list[Any], list[Any]]:
     """The blocks of the models that declined, and those from the last `fallback` on, where another took over."""
-    start = max((index for index, block in enumerate(blocks) if field(block, "type") == "fallback"), default=0)
+    start = 0
+    for index in range(1, len(blocks)):
+        if field(blocks[index], "type") == "fallback":
+            start = index
     return blocks[:start], blocks[start:]
 
 

@@ -45,6 +45,9 @@ class Provider:
     """One API's format. The default methods follow OpenAI's Chat Completions, which most other APIs copy."""
 
     name: ClassVar[str]
+    # A dict with none of these keys is not shown to `read_call`, or to `reasons_in`. That halves the time of reading.
+    call_keys: ClassVar[frozenset[str]]
+    reason_keys: ClassVar[frozenset[str]] = frozenset()
     tool_names: ClassVar[re.Pattern[str]] = re.compile(r"[A-Za-z0-9_-]{1,64}")
     stop_reasons: ClassVar[StopReasons] = {}
     keeps_nulls: ClassVar[bool] = False  # whether a reply has required fields that may be null

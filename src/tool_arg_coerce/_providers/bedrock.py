@@ -12,6 +12,8 @@ from .wire import Json, field, is_bare, members, rewrite
 
 class Bedrock(BlockProvider):
     name = "bedrock"
+    call_keys = frozenset({"toolUseId", "toolUse"})
+    reason_keys = frozenset({"stopReason"})
     grammar = Anthropic.grammar
     stop_reasons: ClassVar[StopReasons] = {
         "finished": "tool_use end_turn stop_sequence",

@@ -16,6 +16,8 @@ _STREAMING_KEYS = ("willContinue", "will_continue", "partialArgs", "partial_args
 
 class Gemini(BlockProvider):
     name = "gemini"
+    call_keys = frozenset({"name", "functionCall", "function_call"})
+    reason_keys = frozenset({"finishReason", "finish_reason", "promptFeedback", "prompt_feedback"})
     tool_names = re.compile(r"[A-Za-z_][A-Za-z0-9_.:-]{0,127}")
     role, blocks_key = "model", "parts"
     stop_reasons: ClassVar[StopReasons] = {

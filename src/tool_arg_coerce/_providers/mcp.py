@@ -12,6 +12,7 @@ from .wire import Json, field, is_bare
 
 class Mcp(Provider):
     name = "mcp"
+    call_keys = frozenset({"method", "name"})
     tool_names = re.compile(r"[A-Za-z0-9_.-]{1,128}")
 
     def schema(self, schema: Json) -> Json:

@@ -14,6 +14,8 @@ from .wire import Json, as_list, field, rewrite, without, wrapped_function
 
 class Ollama(Provider):
     name = "ollama"
+    call_keys = frozenset({"function", "custom"})
+    reason_keys = frozenset({"done", "done_reason"})
     stop_reasons: ClassVar[StopReasons] = {"finished": "stop", "truncated": "length", "failed": "load unload"}
 
     def schema(self, schema: Json) -> Json:

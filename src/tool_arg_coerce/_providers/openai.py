@@ -12,6 +12,8 @@ from .wire import Json, decoded, field, rewrite, wrapped_function
 
 class OpenAI(Provider):
     name = "openai"
+    call_keys = frozenset({"function", "custom", "type"})
+    reason_keys = frozenset({"finish_reason", "native_finish_reason", "provider_specific_fields", "error"})
     grammar = Grammar(
         keywords=(
             "pattern",

@@ -11,6 +11,8 @@ from .wire import Json, as_list, field, is_items, is_message
 
 class OpenAIResponses(Provider):
     name = "openai-responses"
+    call_keys = frozenset({"type"})
+    reason_keys = frozenset({"status", "incomplete_details"})
     keeps_nulls = True
     grammar = OpenAI.grammar
     stop_reasons: ClassVar[StopReasons] = {

@@ -8,6 +8,8 @@ from typing import Any
 from .._base.display import fold_name, show
 from .._base.records import Problem
 from .._base.wording import dispatch as words
+from .._rules.argument_text import repair_argument_text
+from .._rules.literal import ReadError
 from .anthropic import split_at_fallback
 from .base import Ending, ToolCall
 from .registry import PROVIDERS
@@ -20,20 +22,26 @@ _ENDINGS = {
     for ending, reasons in provider.stop_reasons.items()
     for reason in reasons.split()
 }
+_CALL_KEYS = frozenset[str]().union(*(provider.call_keys for provider in PROVIDERS.values()))
+_REASON_KEYS = frozenset[str]().union(*(provider.reason_keys for provider in PROVIDERS.values()))
 # What shows that something is a Gemini response, even if it has no candidates.
 _GEMINI_KEYS = frozenset({"promptFeedback", "prompt_feedback", "usageMetadata"})
 # LangChain joins the reasons of a stream's chunks, as in "lengthlength" or "tool_callsstop".
 _REPEATED = re.compile(r"(.+?)\1*")
+_RANKS = {"unknown": 1, "finished": 2}
 _ONLY_NORMAL = re.compile(f"(?:{'|'.join(word for word, ending in _ENDINGS.items() if ending == 'finished')})*")
 
 
 def read_call(item: Any) -> ToolCall | None:
     """One call in any provider's shape, or None if this is something else, such as a text block or a message."""
-    if type(item) is dict and item.keys() == {"name", "args"}:  # a shortcut, since its provider is tried last
+    is_dict = type(item) is dict
+    if type(item) is str or (is_dict and _CALL_KEYS.isdisjoint(item)):
+        return None
+    if is_dict and item.keys() == {"name", "args"}:  # a shortcut, since its provider is tried last
         return PROVIDERS["text"].read_call(item)
-    if type(item) is not str and field(item, "role") is None:
+    if field(item, "role") is None:
         for provider in PROVIDERS.values():
-            if call := provider.read_call(item):
+            if not (is_dict and provider.call_keys.isdisjoint(item)) and (call := provider.read_call(item)):
                 return call if call.status is None else ended_with(call.status, call)
     return None
 
@@ -80,7 +88,9 @@ def message_of(reply: Any) -> Any:
         inner = field(choice, "response")  # and so has Ollama's
     if inner is not None:
         return field(inner, "message") or inner
-    is_response = choice is not reply or _reasons_in(reply) or not _GEMINI_KEYS.isdisjoint(members(reply))
+    is_response = (
+        choice is not reply or _reasons_in(reply, _places(reply)) or not _GEMINI_KEYS.isdisjoint(members(reply))
+    )
     return None if is_response and field(choice, "delta") is None else choice  # a stream's chunk is no response
 
 
@@ -95,18 +105,23 @@ def stop_reason(reply: Any) -> Any:
     choice = _first_choice(reply)
     if lone := lone_call(choice):
         return lone[1]
-    reasons = _reasons_in(reply)
-    if not reasons and field(choice, "tool_call_chunks"):  # LangChain completes the JSON of a stream that goes on.
-        return "no reason"
+    places = _places(choice)
+    reasons = _reasons_in(reply, places)
+    # LangChain completes the JSON of a stream that goes on or was cut, but keeps the text as it came.
+    if chunks := as_list(field(choice, "tool_call_chunks")):
+        if not reasons:
+            return "no reason"
+        reasons += ["incomplete" for chunk in chunks if _is_cut(field(chunk, "args"))]
     # Of several, the worst wins. A gateway says "stop" for a reason that it does not know, so "stop" proves nothing.
-    ranks = {"unknown": 1, "finished": 2}
-    worst = min(reasons, key=lambda reason: ranks.get(ending_of(reason), 0), default=None)
-    is_stopped = ending_of(worst) == "finished" and met_stop_string(_places(choice), reasons)
+    worst = min(reasons, key=lambda reason: _RANKS.get(ending_of(reason), 0), default=None)
+    is_stopped = ending_of(worst) == "finished" and met_stop_string(places, reasons)
     return "stop_sequence_in_call" if is_stopped and _ends_in_call(message_of(reply)) else worst
 
 
 def ending_of(reason: Any) -> Ending:
     """What a stop reason means, in any provider's or framework's spelling. No reason at all counts as finished."""
+    if type(reason) is str and reason in _ENDINGS:
+        return _ENDINGS[reason]
     return "finished" if reason is None else _ending_of_word(_spelled(reason))
 
 
@@ -166,19 +181,30 @@ def _folded(reason: Any) -> str:
     return fold_name(re.sub(r"^\w+\.", "", spelled)) or spelled
 
 
-def _reasons_in(reply: Any) -> list[Any]:
-    places = _places(_first_choice(reply))
-    found = (
-        reason for place in places for provider in PROVIDERS.values() for reason in provider.reasons_in(reply, place)
-    )
+def _reasons_in(reply: Any, places: list[Any]) -> list[Any]:
+    found: list[Any] = []
+    for place in places:
+        are_dicts = type(place) is dict and type(reply) is dict
+        keys = _REASON_KEYS.intersection([*place, *reply]) if are_dicts else _REASON_KEYS
+        for provider in PROVIDERS.values() if keys else ():
+            if not keys.isdisjoint(provider.reason_keys):
+                found += provider.reasons_in(reply, place)
     return [reason for reason in found if reason is not None and reason != ""]
 
 
 def _places(choice: Any) -> list[Any]:
     """The parts of a response that may say why it ended."""
     message = field(choice, "message")
-    metadata = (field(each, key) for each in (choice, message) for key in ("response_metadata", "generation_info"))
+    metadata = [field(each, key) for each in (choice, message) for key in ("response_metadata", "generation_info")]
     return [place for place in (choice, message, *metadata) if place]
+
+
+def _is_cut(arguments: Any) -> bool:
+    try:
+        repair_argument_text(arguments if isinstance(arguments, str) and arguments.strip() else "{}")
+    except ReadError as error:
+        return error.code == "truncated"
+    return False
 
 
 def _ends_in_call(message: Any) -> bool:

@@ -14,15 +14,18 @@ _END_MARK = re.compile(
     r"|</(?:\W?\w+[:|｜])?(?:tool_(?:calls?|use)|function(?:_calls?)?|invoke)>",
     re.IGNORECASE,
 )
+# Anthropic, vLLM and SGLang each name the string in a field of their own. A number there is the id of an end token.
+_NAMING_KEYS = frozenset({"stop_sequence", "stop_reason", "matched_stop"})
 _UNNAMED = re.compile(r"stop.?(?:sequence|string)", re.IGNORECASE)  # a reason that does not say which string it was
 
 
 def met_stop_string(places: Sequence[Any], reasons: Sequence[Any]) -> bool:
     """Whether the response ended at a stop string. One that ends a whole call or turn does not count."""
-    extras = (field(place, "provider_specific_fields") for place in places)  # where LiteLLM moves a server's fields
-    holders = [*places, *filter(None, extras)]
-    # Anthropic, vLLM and SGLang each name it in a field of their own. A number there is the id of an end token.
-    named = (field(holder, key) for holder in holders for key in ("stop_sequence", "stop_reason", "matched_stop"))
+    extras = [field(place, "provider_specific_fields") for place in places]  # where LiteLLM moves a server's fields
+    holders = [
+        each for each in (*places, *extras) if each and not (type(each) is dict and _NAMING_KEYS.isdisjoint(each))
+    ]
+    named = [field(holder, key) for holder in holders for key in _NAMING_KEYS]
     strings = [each for each in named if isinstance(each, str) and each and each not in reasons]
     if strings:
         return not all(_END_MARK.fullmatch(each.strip()) for each in strings)

@@ -10,6 +10,7 @@ from .wire import Json, is_bare, members
 
 class Text(Provider):
     name = "text"
+    call_keys = frozenset({"args"})
     tool_names = re.compile(r"[\w.-]+")
 
     def read_call(self, item: Any) -> ToolCall | None:

@@ -157,6 +157,13 @@ class Single(Shape):
         pass
 
     def describe(self, failed: Constraint | None = None) -> str:
+        return self._description if failed is None else self._describe(failed)
+
+    @lazy
+    def _description(self) -> str:
+        return self._describe(None)
+
+    def _describe(self, failed: Constraint | None) -> str:
         if self.members is not None:
             return wording.describe_members(self.members)
         shown = [each for each in self.constraints if not _is_float_form(each)]
