@@ -205,6 +205,14 @@ def test_a_mistyped_call_is_converted_and_recorded(send):
     assert (result.received, result.converted) == ({"depth": 2, "force": False}, ["depth", "force"])
 
 
+def test_the_event_has_the_warnings(send):
+    def assign(note: str, depth: int = 0): ...
+
+    events = []
+    assert send(assign, {"note": "done<|im_end|>"}, hooks=[events.append]).received
+    assert [(each.key, each.code) for each in events[0].warnings] == [("note", "markup")]
+
+
 def test_nothing_loosens_a_strict_function(send):
     result = send(delete, {"depth": 2, "force": "true"}, own={"strict": True}, strict=False)
     assert result.refused == ["force"] and "Send true, without quotes." in result.reply

@@ -33,7 +33,7 @@ def make_log():
     rng = random.Random(1)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "log.jsonl")
-        log = JsonlLog(path)
+        log = JsonlLog(path, values=True)
         for index in range(CALLS):
             name, args = made_up_call(rng, index >= CHANGE)
             with suppress(CoercionError):

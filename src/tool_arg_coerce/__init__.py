@@ -11,7 +11,7 @@ from ._base.values import ABSENT
 from ._options import Options
 from ._rules.table import Rule
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "ABSENT",

@@ -102,6 +102,7 @@ def test_langchain():
     assert read(chunk) == [("c0", "tail", "truncated")]
     last = messages.AIMessageChunk("", response_metadata={"finish_reason": "tool_calls"})
     assert read(messages.AIMessageChunk("", tool_calls=calls) + last) == mended("c0")
+    assert read(chunk + last) == [("c0", "tail", "truncated")]
     generation = pytest.importorskip("langchain_core.outputs").ChatGeneration
     whole = messages.AIMessage("", tool_calls=calls)
     assert read(generation(message=whole, generation_info={"finish_reason": "length"})) == [("c0", "tail", "truncated")]

@@ -158,9 +158,9 @@ SUSPECT = jsonl(call({"limt": 5}), call({"owner": "null", "limit": "5"}), call({
 def test_warnings_are_shown_and_counted_but_refuse_nothing(check):
     ran = check(SUSPECT, "--extra", "allow")
     assert ran.code == 0 and "line 3" not in ran.out
-    assert 'line 1: search clean\n  warning: limt: this undeclared key is close to "limit" (near_key)\n' in ran.out
+    assert 'line 1: search warned\n  warning: limt: this undeclared key is close to "limit" (near_key)\n' in ran.out
     assert "(text_to_integer)\n  warning: owner: " in ran.out
-    assert "2 calls with warnings: near_key 1, null_word 1\n" in ran.out
+    assert "1 clean (33.3%), 1 converted (33.3%), 0 refused (0.0%); 2 with warnings (66.7%)\n" in ran.out
     first, _, third, last = check(SUSPECT, "--json", "--refuse", "none").lines
     [warning] = first["warnings"]
     assert (warning["path"], warning["code"], third["warnings"]) == (["limt"], "near_key", [])

@@ -9,6 +9,7 @@ import pytest
 
 from tests.cli.samples import LOG, jsonl, log_lines, log_of
 from tests.monitoring.events import event, fed, traffic
+from tests.support import ROOT
 from tool_arg_coerce import CoercionStats, JsonlLog
 from tool_arg_coerce._base.wording.warnings import WARNING_CODES
 from tool_arg_coerce._rules.table import RULES
@@ -33,9 +34,9 @@ class Page(HTMLParser):
 def test_the_sample(cli):
     ran = cli("report", LOG)
     assert (ran.code, ran.err) == (0, "")
-    assert "  limit         16.6%     2.9%  text_to_integer 63; type 11\n" in ran.out
+    assert "  limit            16.6%     2.9%       -  text_to_integer 63; type 11\n" in ran.out
     assert "search_orders: limit was converted in 41.5% of the 106 calls" in ran.out
-    assert "statuses is wrong in 43% of calls. At that rate the real fault is the tool's" in ran.out
+    assert "statuses was converted in 43% of calls. Say in its description that it is a JSON" in ran.out
     assert cli("report", LOG, "--fail-on-drift").code == 1
     assert cli("report", LOG, "--fail-on-drift", "--label", "model=old").code == 0
 
@@ -80,24 +81,16 @@ def test_a_steady_log_has_no_drift(cli):
     assert "Drift\n  None found." in cli("report", "log", log=log_of(traffic(random.Random(1), 5000, 0.05))).out
 
 
-@pytest.mark.parametrize(
-    ("wrong", "times", "remedy"),
-    [
-        (event(converted=["a"]), 12, "State its type"),
-        (event(converted=["a"]), 11, None),
-        (event(refused=["a"], code="missing"), 20, "that it is required"),
-        (event(refused=["a"], code="unknown_key"), 20, "does not declare it"),
-        (event(refused=["a"], code="near_key"), 20, "the name that the model sends"),
-        (event(refused=["a"], code="markup"), 40, None),
-        (event(converted=["a"], rule="defaults"), 40, None),
-        (event(refused=[()], code="truncated"), 40, None),
-    ],
-)
-def test_when_the_description_is_blamed(cli, wrong, times, remedy):
-    [field] = cli("report", "log", "--json", log=log_of([wrong] * times + [event()] * (40 - times))).json["tools"][0][
-        "fields"
-    ]
-    assert remedy in field["advice"] if remedy else field["advice"] is None
+@pytest.mark.parametrize("release", ["f362067", "531b2f7"])
+def test_a_log_of_an_earlier_release_opens_whole(cli, release):
+    """Each was written by that commit, half of it with values. The counts are those that its own report gave."""
+    ran = cli("report", ROOT / "tests" / "monitoring" / "data" / f"log-of-{release}.jsonl", "--json")
+    assert [ran.json[key] for key in ("skipped", "calls", "clean", "converted", "refused")] == [0, 18, 2, 6, 10]
+    search, unknown = ran.json["tools"]
+    fields = {each["key"]: each for each in search["fields"]}
+    assert [*fields] == ["pin", "", "ids", "ids[]", "owed.ann", "perPage", "per_page", "state"]
+    assert (fields["state"]["values"], search["unknown_keys"]) == ({'"OPEN"': 1}, {'"perPage"': 2})
+    assert (unknown["tool"], ran.err) == ("serch…", "") and "hunter2" not in ran.out
 
 
 def test_every_rule_and_warning_code_is_shown_by_name(cli):
@@ -111,7 +104,7 @@ def test_every_rule_and_warning_code_is_shown_by_name(cli):
 def test_labels_are_counted_within_a_bound_and_select_calls(cli):
     log = log_of([event(labels={"user": str(n), f"name{n}": "x"}) for n in range(1000)])
     labels = cli("report", "log", "--json", log=log).json["labels"]
-    assert sum(labels["user"].values()) == 1000 and sum(map(len, labels.values())) <= 401
+    assert sum(labels["user"].values()) == 1000 and (len(labels), len(labels["user"])) == (16, 51)
     assert cli("report", "log", "--json", "--label", "user=7", "--label", "name7=x").json["calls"] == 1
     assert cli("report", "log", "--label", "user=no")[1:] == (
         "No calls\n",
@@ -139,6 +132,7 @@ def test_what_other_tools_do_to_a_line_is_read(cli, change):
         *(("version", each) for each in (None, "1", True, 0)),
         *(("time", each) for each in (None, "noon", "2026-03-02T00:00:00", "9999-12-31T23:59:59-12:00")),
         *(("coercions", each) for each in (None, [1], [{"path": "a", "rule": "r"}], [{"path": []}])),
+        *(("warnings", each) for each in (1, [{"path": []}])),
         ("tool", 5),
         ("labels", [1]),
     ],
@@ -162,7 +156,7 @@ def test_names_stay_text_in_the_terminal_and_the_page(cli):
     page = Page("page")
     for text in (ran.out, page.text):
         assert text.replace("\n", "").isprintable() and "<script>alert(1)</script>" in text
-        assert all(title in text for title in ("up from", "Descriptions to fix", "Calls to unknown tools"))
+        assert all(title in text for title in ("up from", "Calls to unknown tools"))
     assert {"script", "img"}.isdisjoint(page.tags) and {"src", "href"}.isdisjoint(page.attributes)
 
 

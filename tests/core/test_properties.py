@@ -11,6 +11,7 @@ from tests.support import passes, replay, same
 from tool_arg_coerce import Coercer, CoercionError, SchemaError, coerce_args, coerce_value
 from tool_arg_coerce._engine.cache import compile_cached
 from tool_arg_coerce._engine.shapes.run import Faults, Run
+from tool_arg_coerce._engine.warnings import _is_unremarkable, _Search
 from tool_arg_coerce._rules.literal import LiteralReader, ReadError
 
 JSON = st.recursive(
@@ -147,3 +148,19 @@ def test_every_cut_is_reported_as_truncated(value, write):
 def test_any_text_is_read_or_refused(text):
     result = outcome(coerce_args, text, {"a": "array"})
     assert result is None or isinstance(result.args, dict)
+
+
+SUSPECT_TEXT = st.sampled_from(["null", "None", "", "{}", "(1, 2)", "x<|im_end|>", 'x", "a": 1', "a\bb", "word"])
+
+
+@given(CASES, SUSPECT_TEXT)
+def test_a_value_that_skips_the_search_for_warnings_has_none(case, text):
+    def with_text(value):
+        if isinstance(value, dict):
+            return {key: with_text(item) for key, item in value.items()}
+        return list(map(with_text, value)) if isinstance(value, list) else text
+
+    schema, value = case
+    root = compile_cached(schema, {}, "value").pipeline.plan.root
+    for each in (value, with_text(value)):
+        assert not (_is_unremarkable(root, each, 0) and list(_Search(wants_all=True).everywhere(root, each)))

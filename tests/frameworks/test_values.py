@@ -408,6 +408,17 @@ def test_a_burst_of_calls(serve, decorate):
     assert got == {ref: (ref + 3) * 100 for ref in range(1500)}
 
 
+def test_the_event_has_the_warnings(run):
+    events = []
+
+    @coerced(on_call=events.append)
+    def save(note: str, depth: int = 0) -> str:
+        return "saved"
+
+    assert run(save, {"note": "done<|im_end|>"}) == ["saved"]
+    assert [[(each.key, each.code) for each in event.warnings] for event in events] == [[("note", "markup")]]
+
+
 def test_each_call_of_a_burst_is_one_event_with_its_own_records(serve):
     events = []
 

@@ -89,13 +89,10 @@ def pydantic_ai(options):
 
 
 def openai_agents(options):
-    from agents import FunctionTool, Runner
+    from agents import Runner
     from agents.mcp import MCPServerStdio, MCPUtil
 
     from tool_arg_coerce.integrations.openai_agents import coerce_tools
-
-    if not hasattr(FunctionTool, "mcp_annotations"):
-        pytest.skip("this release discards a tool's annotations")
 
     async def turn():
         async with MCPServerStdio(COMMAND, client_session_timeout_seconds=60) as server:

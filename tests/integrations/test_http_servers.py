@@ -146,9 +146,7 @@ def test_a_call_is_converted_or_refused_and_a_strict_tool_stays_strict(replies, 
     assert sorted(ran) == [("pay", 7), ("search", 20, True)]
 
 
-def test_a_destructive_tool_gets_no_inferred_rule(route, replies, ran):
-    if route == "openai-agents" and not hasattr(pytest.importorskip("agents").FunctionTool, "mcp_annotations"):
-        pytest.skip("this release discards a tool's annotations")
+def test_a_destructive_tool_gets_no_inferred_rule(replies, ran):
     inferred, explicit = replies(("wipe", {"force": "yes"}), ("wipe", {"force": "false"}))
     assert "force: expected a boolean" in inferred and "wiped False" in explicit
     assert ran == [("wipe", False)]

@@ -175,7 +175,24 @@ def test_a_bad_path_fails_at_once_and_a_later_fault_spares_the_call(tmp_path, pa
     path.unlink()
     path.mkdir()
     assert coerce_args({"limit": "5"}, {"limit": "int"}, on_call=log) == {"limit": 5}
-    assert isinstance(caplog.records[0].exc_info[1], OSError)
+    assert "cannot be written" in caplog.text
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_full_disk_is_reported_once_and_so_is_its_end(path, caplog):
+    def call(_):
+        return coerce_args({"limit": "5"}, {"limit": "int"}, on_call=JsonlLog(path))
+
+    for outage in (1, 2):
+        path.unlink(missing_ok=True)
+        path.symlink_to("/dev/full")
+        with ThreadPoolExecutor(4) as pool:
+            assert list(pool.map(call, range(200))) == [{"limit": 5}] * 200
+        path.unlink()
+        call(None), call(None)
+        failed, mended = caplog.records[-2:]
+        assert "No space left" in failed.message and not failed.exc_info and mended.message.endswith("lacks: 200")
+        assert (len(caplog.records), len(read_jsonl(path))) == (2 * outage, 2)
 
 
 @posix

@@ -105,3 +105,13 @@ def test_the_keys_of_a_map_are_one_series(otel):
             coercer({"owed": {key: "5"}})
     assert totals(collect("conversions"), "tool_arg_coerce.key") == {"owed[]": 3}
     assert totals(collect("refusals"), "tool_arg_coerce.key") == {"owed[]": 1}
+
+
+def test_warnings_are_counted(otel):
+    hook, collect = otel
+    coercer = Coercer(obj(limit="integer", day={"type": "string", "format": "date"}), extra="allow", on_call=hook)
+    for args in ({"day": "today"}, {"day": "today", "limit": "5"}, {"limt": 5}):
+        coercer(args)
+    assert totals(collect("calls"), "tool_arg_coerce.outcome") == {"warned": 2, "converted": 1}
+    assert totals(collect("warnings"), "tool_arg_coerce.key") == {"day": 2, "(unknown)": 1}
+    assert totals(collect("warnings"), "tool_arg_coerce.code") == {"format": 2, "near_key": 1}

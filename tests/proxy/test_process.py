@@ -148,6 +148,15 @@ def test_the_log_has_a_line_per_call_and_no_values(start, tmp_path, options, rec
     assert "31337" not in log.read_text()
 
 
+def test_the_log_has_warnings_and_on_request_values(start, tmp_path):
+    log = tmp_path / "calls.jsonl"
+    proxy = start(options=["--log", str(log), "--log-values", "--extra", "allow"], setup=PATIENT)
+    assert echoed(proxy.ask(call({"limt": 1}, "echo"))) == {"limt": 1}
+    proxy.communicate(line(call({"limit": "many"}, "echo")))
+    warned, refused = map(json.loads, log.read_text().splitlines())
+    assert (warned["warnings"][0]["code"], refused["problems"][0]["received"]) == ("near_key", 'the string "many"')
+
+
 def test_rules_and_refusals_are_set_by_flags(start):
     proxy = start(options=["--enable", "rename", "--disable", "inferred", "--refuse"])
     assert echoed(proxy.ask(call({"Limit": "1"}, "echo"))) == {"limit": 1}
