@@ -186,7 +186,7 @@ def test_one_models_fault_is_not_hidden_by_anothers_traffic(cli):
     log(*[with_repo(labels='["bug"]')] * 30, labels={"model": "small", "site": "north"})
     ran, report = cli("report", "log", "--html", "page"), cli("report", "log", "--json").json
     assert what_to_fix(ran).startswith("list_issues, with model=small: labels was converted in 100% of calls. It alw")
-    assert "  model=small  30 calls: 0 clean" in ran.out and "    model=small     100.0%" in ran.out
+    assert "  with model=small, 30 calls: 0 clean" in ran.out and "    model=small     100.0%" in ran.out
     assert "site=north" not in ran.out and "with model=small: labels" in Path("page").read_text()
     small = next(each for each in report["by_label"] if each["value"] == "small")
     assert (field(report, "labels")["advice"], field(small, "labels")["rate"]) == (None, 1)

@@ -41,6 +41,13 @@ def test_the_sample(cli):
     assert cli("report", LOG, "--fail-on-drift", "--label", "model=old").code == 0
 
 
+def test_the_manual_shows_lines_of_the_samples_report(cli):
+    shown = re.search(
+        r"```text\n(search_orders .*?)```", (ROOT / "docs" / "command-line.md").read_text("utf-8"), re.DOTALL
+    )
+    assert set(shown[1].splitlines()) <= set(cli("report", LOG).out.splitlines())
+
+
 def test_the_report_agrees_with_live_stats(cli):
     rng = random.Random(0)
     events = traffic(rng, 600, 0.05) + traffic(rng, 100, 0.4) + [event(converted=[("a.b", 3, "c")], refused=["x"])]

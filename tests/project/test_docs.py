@@ -65,6 +65,10 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
 
 
+def test_the_manual_stays_short():
+    assert sum(len(text_of(page).split()) for page in PAGES[1:]) < 20_000
+
+
 def test_every_page_rule_and_option_is_listed():
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in text_of(PAGES[0])] == []
     assert [rule for rule in RULES if rule not in text_of(ROOT / "docs" / "rules.md")] == []

@@ -33,6 +33,8 @@ table { width: 100%; border-collapse: collapse; table-layout: fixed; margin-top:
 th, td { text-align: left; vertical-align: top; padding: .5rem; border-bottom: 1px solid var(--rule) }
 thead th, small, .note { color: var(--faint); font: 13px/1.5 system-ui, sans-serif }
 small { display: block }
+.label > * { border-top: hidden; padding-top: 0 }
+.label th { padding-left: 1.5rem }
 .rate { text-align: right; width: 5.5rem; font-variant-numeric: tabular-nums }
 .chart { width: 42% }
 .converted { color: var(--converted) }
@@ -98,19 +100,19 @@ def _section(
             yield _row(name, phrases.cells(field), phrases.refused_values(field))
             yield "".join(_chart(counts.fields[field["key"]], steps, *span))
             for label, cells in phrases.label_cells(field, parts).items():
-                yield _row(f"<small>with <bdi>{escape(label)}</bdi></small>", cells)
+                yield _row(f"<small>with <bdi>{escape(label)}</bdi></small>", cells, style=' class="label"')
         yield "</table>"
     if rest:
         yield f'<p class="note">{rest}</p>'
     yield "</section>"
 
 
-def _row(heading: str, cells: list[str], values: str = "") -> str:
-    """A row up to its chart. `heading` is HTML, and the rest is text."""
+def _row(heading: str, cells: list[str], values: str = "", style: str = "") -> str:
+    """A row up to its chart. `heading` and `style` are HTML, and the rest is text."""
     *rates, reasons = map(escape, cells)
     notes = "".join(f"<small>{note}</small>" for note in (reasons, escape(values)) if note)
     columns = "".join(f'<td class="rate">{rate}' for rate in rates)
-    return f'<tr><th scope="row">{heading}{notes}{columns}<td class="chart">'
+    return f'<tr{style}><th scope="row">{heading}{notes}{columns}<td class="chart">'
 
 
 _WIDTH, _HEIGHT = 460, 96

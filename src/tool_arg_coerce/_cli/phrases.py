@@ -64,7 +64,7 @@ def refused_values(field: Summary) -> str:
 
 
 def tool_notes(tool: Summary, parts: dict[str, Summary]) -> list[str]:
-    notes = [f"{label}  {outcomes(part)}" for label, part in islice(parts.items(), _SHOWN_LABELS)]
+    notes = [f"with {label}, {outcomes(part)}" for label, part in islice(parts.items(), _SHOWN_LABELS)]
     if len(parts) > _SHOWN_LABELS:
         notes.append(f"and {plural(len(parts) - _SHOWN_LABELS, 'more label')} (see --json)")
     return notes + ([f"unknown keys: {_listed(tool['unknown_keys'])}"] if tool["unknown_keys"] else [])

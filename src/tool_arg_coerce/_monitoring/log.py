@@ -37,6 +37,9 @@ class JsonlLog:
         path: The file, which is made if it does not exist. `~` is expanded.
         values: Also write argument values and the keys of maps, but no secret. The file is then made private.
 
+    With `values`, the file is made private before each line: by its mode, or on Windows by its access list. A link is
+    followed, and a pipe or a device is left as it is. If that fails later on, the line is not written.
+
     Raises:
         OSError: The file cannot be written, or with `values` cannot be made private to this user.
 

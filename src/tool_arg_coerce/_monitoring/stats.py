@@ -48,7 +48,8 @@ class CoercionStats(Locking):
 
     Args:
         max_tools: How many tools to keep. Past that, the rarest are counted together as `"(other)"`.
-        max_fields: How many fields of each tool to keep. Past that, the rarest are forgotten.
+        max_fields: How many fields of each tool to keep. Past that, the rarest are forgotten, and start from zero if
+            they come back.
 
     Raises:
         ValueError: A limit is not a whole number from 1 up.
@@ -124,7 +125,7 @@ class CoercionStats(Locking):
         return sorted(found, key=lambda drift: drift.p_value)
 
     def merge(self, *others: "CoercionStats") -> Self:
-        """Add the calls of others, as if this one had seen them all in order of time, and return this one.
+        """Add the calls of others, as if this one had seen them all in order of the system's clock, and return this one.
 
         The others are left as they are. Raises TypeError for one that is not a `CoercionStats`.
         """
