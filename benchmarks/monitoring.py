@@ -1,6 +1,7 @@
 """What the hooks cost, and the commands on long files: python -m benchmarks.monitoring [LINES]
 
-Each command runs in a process of its own, beside one that only calls `json.loads` on every line. Linux only.
+A hook's time is the best of 15 runs of 1,000 calls with two arguments. Each command runs once in a process of its own,
+start-up included, beside one that only calls `json.loads` on every line. Linux only.
 """
 
 import json
