@@ -95,6 +95,14 @@ CONVERTED = {
     "wrap_in_list": [
         *[(WORDS, each, [each]) for each in ["solo", "NA", "undefined behaviour", "nilsson", "-"]],
         (array({"enum": ["N/A", "ok"]}), "N/A", ["N/A"]),
+        *[(WORDS, each, [each]) for each in ["cd /tmp; ls", "./configure; make", "SELECT 1; SELECT 2;", "COMMIT;"]],
+        *[(WORDS, each, [each]) for each in ["text/html; charset=utf-8", "a=1; b=2", "id=a@x.com; Secure", "&lt;&gt;"]],
+        *[
+            (WORDS, each, [each])
+            for each in ["It failed; try again", "Stop; think.", "https://a.example/b;v=1", "f();g()"]
+        ],
+        (WORDS, "ssh a@x.com; ssh b@x.com", ["ssh a@x.com; ssh b@x.com"]),
+        (array({"enum": ["a;b", "c"]}), "a;b", ["a;b"]),
         (WORDS, " two words ", [" two words "]),
         (WORDS, "lib/*.{c,h}", ["lib/*.{c,h}"]),
         (WORDS, "(draft) notes", ["(draft) notes"]),
@@ -129,6 +137,9 @@ REFUSED = [
     *[(WORDS, each) for each in ["$1,200,$2,500", "data:image/png;base64,iVBOR", "www.a.example/@51.5,-0.1"]],
     *[(NUMBERS, each) for each in ["1,000,2,000", "1,00,000"]],
     (WORDS, "[+15551234567]"),
+    *[(WORDS, each) for each in ["a@x.com; b@x.com", "a@x.com;b@x.com;", "Ann Lee <a@x.com>; b@x.com", "ops；infra"]],
+    *[(WORDS, each) for each in ["ops;infra", "17; AB-4", "#a; #b", "Oban; New York", "src/a.py; setup.py"]],
+    *[(WORDS, each) for each in ["https://a.example/?q=1; https://b.example", "C:\\old;D:\\old"]],
     *[({"type": "string", "format": each}, 1577923200) for each in ["date", "date-time", "time", "duration"]],
     ({"type": "string", "format": "date", "nullable": True}, 0),
     *[("integer", each) for each in ["25.000", "-1.000", " 999.000 ", '"25.000"', ["25.000"], "1.000.000"]],

@@ -18,6 +18,13 @@ _NOT_A_PLAIN_ITEM = lazy_pattern(r"""\s*(?:[\[{"'`“‘\ufeff]|\(\s*["'\[{(]|\(
 _LIST_AFTER_PROSE = lazy_pattern(r"""[\s:]\[\s*["'{]|```""")
 _LINE_BREAK = lazy_pattern("[\n\r\v\f\x85\u2028\u2029]")
 _COMMAS_AND_BRACKETS = lazy_pattern(r"[,，、()\[\]{}]")
+# The sorts of thing that are listed with semicolons. A command, a statement, a header or a sentence has other pieces.
+_LISTED_THINGS = (
+    lazy_pattern(r"[#@+-]?\w(?:[\w.:-]*\w)?|[A-Z][a-z'’.-]+(?: [A-Z][\w'’.-]*)+"),  # words, ids and names
+    lazy_pattern(r"[^\s<>@=]+@[\w.-]+|[^<>@=]*<[^\s<>@]+@[\w.-]+>"),  # addresses
+    lazy_pattern(r"[A-Za-z][\w+.-]*://\S+"),  # URLs
+    lazy_pattern(r"(?=.*(?:[/\\]|\.\w))[\w.:~*/\\-]+"),  # files
+)
 
 
 def decode_container(text: str) -> Any:
@@ -67,6 +74,7 @@ def wrap_in_list(value: Any, target: Target) -> Any:
     """One value as a list of one item, such as "solo", 21 or "lib/*.{c,h}". An object needs a key that items declare.
 
     Text is refused if it says "no value", starts like a literal, or has a line break or a comma outside brackets.
+    So are like things with semicolons between them, as in "a@x.com; b@x.com", but not "cd /tmp; ls".
     A list is never wrapped, so [1, 2] does not become a matrix.
     """
     content = value
@@ -104,7 +112,16 @@ def object_to_list(entries: Mapping[str, Any], target: Target) -> Any:
 def _is_one_item(text: str, target: Target) -> bool:
     if target.is_whole_reply and _LIST_AFTER_PROSE.search(text):
         return False
+    if (";" in text or "；" in text) and _may_be_semicolon_list(text, target):
+        return False
     return not (_says_no_value(text, target) or _LINE_BREAK.search(text) or _has_outer_comma(text))
+
+
+def _may_be_semicolon_list(text: str, target: Target) -> bool:
+    pieces = [piece for each in text.replace("；", ";").split(";") if (piece := each.strip())]
+    if len(pieces) < 2 or target.has_word(text):
+        return False
+    return any(all(map(thing.fullmatch, pieces)) for thing in _LISTED_THINGS)
 
 
 def _says_no_value(text: str, target: Target) -> bool:
