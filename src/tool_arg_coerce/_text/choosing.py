@@ -127,6 +127,28 @@ _QUOTATION = re.compile(
     r"|\w[:,]? [\"“]\Z|(?:\A|\n)>\Z|<code>\Z",
     re.IGNORECASE,
 )
+# A sentence that leads up to a marked call with these words may only be showing it.
+_SUPPOSITION = re.compile(
+    r"\A\W*(?:for (?:example|instance)|e\.g\.|suppose|imagine)|\b(?:as|here(?:['’]s| is)) an example(?: of\b|[,:]|\Z)"
+    r"|\bhypothetically\b|\b(?:I|you|one|we|model|assistant)(?: would| could| might|['’]d)(?: just| simply| then)?"
+    r" (?:write|type|emit|output|send|call|invoke|run|use|respond|reply)\b|\bwould look like\b"
+    r"|\A(?!.*\b(?:what|I|me|you)\b).*\b(?:says|said|wrote|reads)[:,]\Z",
+    re.IGNORECASE,
+)
+# Stands for a marked call in the prose around it.
+CALL_MARK = "\0"
+_CODE_SPAN = r"```[^\0]*?(?:```|(?=\0)|\Z)|`[^`\n\0]*`"
+# A quotation runs to its closing mark. With none, it runs to the end of its line, since a reply may stop at a call.
+_QUOTED = re.compile(
+    rf"{_CODE_SPAN}"
+    r'|(?<![A-Za-z0-9])"(?:[^"]*"(?![A-Za-z0-9])|[^"\n]*)'
+    r"|(?<!\w)['‘](?=[^\W\d]|\0)[^'‘’\n]*(?:['’][A-Za-z][^'‘’\n]*){0,50}|(?m:^ {0,3}> .*)|"
+    + "|".join(f"{a}(?:[^{a}{b}]*[{b}]|[^{a}{b}\n]*)" for a, b in (("„", "“”"), "“”", "«»", "»«", "「」", "『』"))
+)
+_QUOTING_TAG = re.compile(
+    rf"{_CODE_SPAN}|\0|<(?P<slash>/?)(?P<name>blockquote|q|pre|code|samp|kbd|tt)(?: [^<>\0]*)?>", re.IGNORECASE
+)
+_MENTIONED_TAG = re.compile(r"""(?<=\w)<|(?<=[\w,] |.["'(/])<[^<>]*>[ "'.,;:)/]""")
 # A question mark asks nothing in code, in an address, or in a quotation within a sentence.
 _NOT_ASKING = re.compile(
     r"""```.*?```|`[^`\n]*`|://\S*[^\s?]|(?<=[\w:,] )(?:"[^"\n]*"|“[^“”\n]*”|'[^'\n]*')""", re.DOTALL
@@ -155,6 +177,7 @@ class Passage:
     may_be_code: bool = False  # it has `f(...)` outside any list
     is_leak: bool = False  # see `landmarks.LEAK`
     is_amid_prose: bool = False  # on one line with it, as only a leak can be
+    may_be_quoted: bool = False  # it is marked, in a reply that `encloses_call`
 
     @property
     def may_be_sample(self) -> bool:
@@ -163,9 +186,10 @@ class Passage:
 
 
 def choose(passages: list[Passage], trailing_prose: str, tools: KnownTools) -> list[Passage]:
-    """The marked calls. If there are none, the unmarked ones that the prose leaves in no doubt."""
+    """The marked calls, unless one may be only shown. If there are none, the unmarked ones that are in no doubt."""
     if marked := [each for each in passages if each.is_marked]:
-        return marked
+        is_in_doubt = any(each.may_be_quoted or (each.lead_in and _supposes(each.lead_in)) for each in marked)
+        return _refused(marked, replies.UNCLEAR_INTENT) if is_in_doubt else marked
     chosen = _choose_unmarked(passages, trailing_prose, tools)
     if any(each.is_amid_prose for each in chosen):
         return _refused(chosen, replies.UNCLEAR_INTENT)
@@ -312,6 +336,35 @@ def _explains(prose: str) -> bool:
         return False
     prose = _COURTESY.sub("", prose).strip()
     return not prose or (_EXPLANATION.fullmatch(prose) is not None and not _has_doubt(prose))
+
+
+def _supposes(lead_in: str) -> bool:
+    sentence = _last_words(lead_in)[1]
+    return not sentence.endswith((".", "!", "?")) and _SUPPOSITION.search(sentence) is not None
+
+
+def encloses_call(prose: str) -> bool:
+    """Whether a `CALL_MARK` stands in a quotation, or in an HTML element for quotations or code."""
+    if any(CALL_MARK in each for each in _QUOTED.findall(prose)):
+        return True
+    # For each open element, the calls before it and whether it surely is one. A mention is one only if it is closed.
+    opened: dict[str, list[tuple[int, bool]]] = {}
+    calls = depth = 0
+    for found in _QUOTING_TAG.finditer(prose):
+        if found[0] == CALL_MARK:
+            if depth:
+                return True
+            calls += 1
+        elif found["name"] and not found["slash"]:
+            is_sure = not _MENTIONED_TAG.match(prose, found.start())  # as in "I'll add a <pre> tag." or "Vec<Q>"
+            opened.setdefault(found["name"].lower(), []).append((calls, is_sure))
+            depth += is_sure
+        elif found["name"] and (elements := opened.get(found["name"].lower())):
+            calls_before, is_sure = elements.pop()
+            if calls > calls_before:
+                return True
+            depth -= is_sure
+    return False
 
 
 def quotes_marked_call(lead_in: str) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from . import landmarks
-from .choosing import Passage, quotes_marked_call
+from .choosing import CALL_MARK, Passage, encloses_call, quotes_marked_call
 from .cursor import Cursor
 from .landmarks import Block, Kind
 
@@ -79,6 +79,23 @@ class Findings:
         lead_in = self._text[max(self._state.prose_start, start - 200) : start].rstrip()
         self._cursor.budget.spend(min(len(lead_in), 120))
         return bool(lead_in) and quotes_marked_call(lead_in)
+
+    def note_enclosed_calls(self) -> None:
+        """Once the reply has ended, note whether a marked call lies within a quotation, which may open far from it."""
+        marked = {each.start: each for each in self.passages if each.is_marked}
+        if not marked or not any(each.lead_in for each in self.passages):
+            return
+        parts: list[str] = []
+        position = self.answer_start
+        for start, end, kind in self.pieces:
+            # The closing tags after a call stay, since one may end a quotation.
+            if start >= position and not (kind == "call" and landmarks.CALL_CLOSERS.match(self._text, start, end)):
+                stand_in = "\n" if kind != "call" else CALL_MARK if start in marked else ""
+                parts += self._text[position:start].replace(CALL_MARK, " "), stand_in
+                position = end
+        if encloses_call("".join(parts) + self._text[position:].replace(CALL_MARK, " ")):
+            for passage in marked.values():
+                passage.may_be_quoted = True
 
     def trailing_prose(self) -> str:
         """The prose since the last passage."""

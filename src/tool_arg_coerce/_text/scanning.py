@@ -50,6 +50,7 @@ class Scanner:
         if self._ends_inside_marker():
             self.found.passages[-1].error = ReadError("truncated", replies.EXPECTED_CALL, len(self._text))
             self.found.hide(self.state.prose_start, "call")
+        self.found.note_enclosed_calls()
 
     def find_stop(self) -> bool:
         """Move on to where something other than prose may begin. Returns False at the end of the text."""
