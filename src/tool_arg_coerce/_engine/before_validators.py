@@ -9,13 +9,16 @@ So a conversion at or below such a validator is held back, and the real types ar
 3. An undeclared key that is to be dropped goes only if one more trial shows that no validator reads it.
 4. What reached the types unchanged is judged as if no validator stood there. So strict mode refuses `"false"`, and lax
    mode records it. What a validator made itself is pydantic's to convert.
+5. A validator that decodes JSON has not made what the text holds. So the call is also checked with that text decoded.
 
-A trial that succeeds is the build, so the validators run again only for steps 2 and 3.
+A trial that succeeds is the build, so the validators run again only for steps 2, 3 and 5.
 """
 
+import json
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from .._base import wording
@@ -26,9 +29,10 @@ from .._base.records import Coercion, Problem, Verdict
 from .._base.values import ABSENT, CONTAINER_KINDS, are_same, kind_of
 from .._python.real_types import refusal_by
 from .._python.trials import FINISHED, fingerprint, is_crash, on_trial
-from .._rules.containers import spelled_container
+from .._rules.containers import decode_container, spelled_container, without_fence
+from .._rules.literal import ReadError
 from .._schema.nodes import Node, nodes_at, nodes_below
-from .problems import unconverted
+from .problems import unconverted, word_faults
 from .shapes.plan import Plan
 from .shapes.run import Fault, Run
 
@@ -63,12 +67,30 @@ def check_with_validators(
     if is_refused or not (held or run.excused or run.untidy):
         return Verdict(value, [*earlier, *applied.values()], run.problems)
 
-    outcome = conversions.drop_unread_keys(conversions.make_needed())
+    outcome = conversions.make_needed()
+    texts, in_texts = outcome.decoded_texts()
+    if texts:
+        places = {each.path for each in texts}
+        above = {prefix for place in places for prefix in _prefixes(place)}
+        decoding = [*(each for each in outcome.applied.values() if each.path in above), *texts]
+        decoded = Run(_replayed(sent, decoding), run.tool)
+        decoded.records, decoded.unread_keys = [*earlier, *decoding], run.unread_keys
+        verdict = check_with_validators(decoded, plan, judge, build, for_host)
+        changes = (*decoded.records, *verdict.records[len(earlier) + len(decoding) :])
+        paths = [each.path for each in changes] + [each.path for each in verdict.problems]
+        if any(_is_within(path, places) for path in paths):
+            if outcome.is_like(conversions.try_decoded(outcome, texts)):
+                return verdict
+            in_texts += outcome.lost_in(decoded, places)
+
+    outcome = conversions.drop_unread_keys(outcome)
     last = Run(outcome.reached, run.tool)
     last.excuses, last.is_as_sent = outcome.excuses, False
     judge(last)
     records = [*earlier, *outcome.all_records(last.records)]
     problems, cause = outcome.problems(last)
+    if in_texts:
+        problems = list({each.path: each for each in (*problems, *in_texts)}.values())
     value = outcome.value
     # An approval should see true, and not "true". So what was left to pydantic is converted after all, if one more
     # trial shows that this makes no difference to the validators.
@@ -99,7 +121,7 @@ class _Conversions:
         held: dict[int, Coercion] = {}
         held_paths: set[Path] = set()
         for index, record in enumerate(self._records):
-            if not held_paths.isdisjoint(_prefixes(record.path)):
+            if _is_within(record.path, held_paths):
                 continue
             if index in made or record.rule in _NEVER_HELD or not self._meets_validator(record.path):
                 applied[index] = record
@@ -110,6 +132,9 @@ class _Conversions:
 
     def try_with(self, made: set[int]) -> "_Outcome":
         return _Outcome(self.apply(made), self._plan, self._build)
+
+    def try_decoded(self, outcome: "_Outcome", texts: list[Coercion]) -> "_Outcome":
+        return _Outcome(_Applied(_replayed(outcome.value, texts), outcome.applied, {}), self._plan, self._build)
 
     def make_needed(self) -> "_Outcome":
         """Steps 1 and 2: the first trial that needs no further conversion."""
@@ -132,7 +157,9 @@ class _Conversions:
         if drops and (other := without(drops)):
             return other
         fields = self._by_field(drops)
-        for indices in fields if 1 < len(fields) <= _MAX_FIELDS_TRIED else ():
+        # A key that was handed on is the likeliest to be unread.
+        fields.sort(key=lambda indices: _item_at(outcome.reached, self._records[min(indices)].path) is ABSENT)
+        for indices in fields[:_MAX_FIELDS_TRIED] if len(fields) > 1 else ():
             outcome = without(indices) or outcome
         return outcome
 
@@ -156,7 +183,7 @@ class _Outcome:
         self.made = set(self.applied)
         self.built: Any = ABSENT
         self.errors: list[Problem] = []  # with pydantic's own codes
-        self._root = plan.blueprint.root
+        self._root, self._secret_names = plan.blueprint.root, plan.secret_names
         records = list(self.applied.values())
         with on_trial() as self._trial:
             try:
@@ -243,14 +270,64 @@ class _Outcome:
         *around, own = nodes_at(self._root, place)
         return any(node.secret for nodes in around for node in nodes) or any(node.holds_secret for node in own)
 
+    def decoded_texts(self) -> tuple[list[Coercion], list[Problem]]:
+        """The texts of which a validator made a container or an object, each as a conversion to what it spells.
+
+        With them come the problems of JSON that only `json.loads` takes, such as one key with two values.
+        """
+        texts, problems = [], []
+        for path, text in _texts_replaced(self.value, self.reached, ()):
+            try:
+                spelled = decode_container(without_fence(text))
+            except ReadError as error:
+                with suppress(ValueError, RecursionError):
+                    if (kind := kind_of(json.loads(text))) in CONTAINER_KINDS:
+                        expected = wording.describe_kind(kind, {})
+                        problems.append(wording.unreadable(path, expected, error.code, error.reason, error.position))
+                continue
+            if spelled is not ABSENT:
+                is_secret = self._is_near_secret(path) or bool(self._secret_names)
+                texts.append(Coercion(path, "text_to_container", text, spelled, is_secret))
+        return texts, problems
+
+    def is_like(self, other: "_Outcome") -> bool:
+        """Whether the validators came to the same result in another trial."""
+        if self._raised.keys() != other._raised.keys():
+            return False
+        if self._built_as(other):
+            return True
+        return are_same(self.reached, other.reached) and all(each is not FINISHED for each in _scalars_in(self.reached))
+
+    def _built_as(self, other: "_Outcome") -> bool:
+        return self.built is not ABSENT and are_same(self.built, other.built)
+
+    def lost_in(self, decoded: Run, places: set[Path]) -> list[Problem]:
+        """The damage and the lost keys in texts that the validators must be given as they are, and so with no mending.
+
+        `decoded` has judged what the texts at these places spell.
+        """
+        problems = [each for each in decoded.problems if each.code in ("unknown_key", "markup", "escape")]
+        unread = []
+        for record in decoded.records:
+            path = (*record.path[:-1], record.original) if record.rule == "rename" else record.path
+            if (reached := _item_at(self.reached, path)) is ABSENT:
+                continue
+            if record.rule == "extra" and path in decoded.unread_keys and _is_within(path, places):
+                unread.append(decoded.unread_keys[path])
+            elif record.rule == "rename" or (record.rule in _MOVE_KEYS and are_same(reached, record.original)):
+                problems.append(unconverted(record._replace(path=path)))
+        return [each for each in problems if _is_within(each.path, places)] + word_faults(unread, decoded.tool)
+
     def differs_only_by(self, drops: list[Coercion], other: "_Outcome") -> bool:
         """Whether the validators handed on the same in a trial without these keys, and so do not read them."""
         if any(self.fails_over(each.path) or other.fails_over(each.path) for each in drops):
             return False
         objects = (_item_at(self.reached, path) for path in {each.path[:-1] for each in drops})
-        if any(item is FINISHED for each in objects for item in _scalars_in(each)):
-            return False  # A validator that gives its own result does not show what it read.
         handed_on = [each for each in drops if _item_at(self.reached, each.path) is not ABSENT]
+        # A validator that gives its own result does not show what it read, so what was built must be the same too.
+        is_hidden = any(item is FINISHED for each in objects for item in _scalars_in(each))
+        if is_hidden and (len(handed_on) < len(drops) or not self._built_as(other)):
+            return False
         return are_same(_replayed(self.reached, handed_on), other.reached)
 
     def _raised_over(self, path: Path) -> list[tuple[Path, Exception]]:
@@ -352,6 +429,21 @@ def _is_cut_up(given: Any, output: Any) -> bool:
     first, last = output[0], output[-1]
     has_brackets = isinstance(first, str) and isinstance(last, str) and first[:1] + last[-1:] == "[]"
     return has_brackets and spelled_container(given) not in (ABSENT, output)
+
+
+def _texts_replaced(value: Any, reached: Any, path: Path) -> Iterator[tuple[Path, str]]:
+    """Each text that reached the types as something other than a JSON scalar."""
+    if isinstance(value, str):
+        if kind_of(reached) in ("array", "object", "opaque") and reached is not ABSENT:
+            yield path, value
+    elif type(value) in (list, dict) and type(reached) is type(value):
+        for step, item in value.items() if type(value) is dict else enumerate(value):
+            if isinstance(item, str | list | dict):
+                yield from _texts_replaced(item, _item_at(reached, (step,)), (*path, step))
+
+
+def _is_within(path: Path, places: set[Path]) -> bool:
+    return not places.isdisjoint(_prefixes(path))
 
 
 def _prefixes(path: Path) -> Iterator[Path]:

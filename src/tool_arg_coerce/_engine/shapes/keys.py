@@ -94,14 +94,20 @@ class Keys:
             return True
         return not self.are_fixed or any(node.pattern_properties or node.invites_keys for node in nodes)
 
-    def is_dropped(self, key: Any, entries: Mapping[str, Any]) -> bool:
+    def is_dropped(self, key: Any, entries: Mapping[str, Any], run: Run) -> bool:
         """Whether `extra="drop"` removes the key, or a model would ignore it. One that is to be refused stays."""
         if self.is_extra(key, "drop"):
             suspicion = self._settings.refuse and self.suspicion(key, entries)
             return not suspicion or suspicion[0] not in self._settings.refuse
-        if self._has_discriminator:
+        if self._has_discriminator or not self._is_ignored(key) or self.is_extra(key, "forbid"):
             return False
-        return self._is_ignored(key) and not self.is_extra(key, "forbid") and not self.is_misnamed(key, entries)
+        # A before-validator may hide what was wrong with the key, so only a trial without it can clear it.
+        is_on_trial = self._shape.spec.place.validated and run.is_as_sent and self.is_refused_if_unread(key, entries)
+        return is_on_trial or not self.is_misnamed(key, entries)
+
+    def is_refused_if_unread(self, key: Any, entries: Mapping[str, Any]) -> bool:
+        """Whether a dropped key is only on trial, to find out whether a before-validator reads it."""
+        return self.refuses_ignored or (not self.is_extra(key, "drop") and self.suspicion(key, entries) is not None)
 
     def is_misnamed(self, key: Any, entries: Mapping[str, Any]) -> bool:
         """Whether a key that a model would ignore is refused: any such key, or else one that was meant for a field."""

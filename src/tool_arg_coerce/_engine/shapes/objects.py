@@ -140,9 +140,9 @@ class Object(Single):
             if sent in renames:
                 run.records.append(Coercion(place, "rename", sent, key, self.spec.place.secret))
             shape = self.child(key)
-            if self.keys.is_dropped(key, renamed):
+            if self.keys.is_dropped(key, renamed, run):
                 run.records.append(Coercion(place, "extra", item, ABSENT, self.secret or shape.secret))
-                if self.keys.refuses_ignored:
+                if self.keys.is_refused_if_unread(key, renamed):
                     run.unread_keys[place] = Fault(place, "unknown_key", self, renamed)
             elif (converted := self._coerce_field(key, shape, item, place, run, may_omit)) is not ABSENT:
                 coerced[key] = converted
