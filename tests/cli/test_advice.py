@@ -90,6 +90,22 @@ def test_the_rename_that_is_advised_mends_the_call(cli, sent):
     assert [each.rule for each in Coercer(SCHEMA, rename=rename)(with_repo(**sent)).coercions] == ["rename"]
 
 
+@pytest.mark.parametrize("values", [True, False])
+@pytest.mark.parametrize(("declared", "sent"), [("include", "exclude"), ("lock", "unlock"), ("keep_ids", "delete_ids")])
+@pytest.mark.parametrize("more", [{}, {"additionalProperties": True}])
+def test_no_rename_is_advised_to_a_key_that_may_mean_something_else(cli, declared, sent, values, more):
+    schema = {**obj(**{declared: "string"}), **more}
+    log(*[{sent: "x"}] * 20, values=values, schema={**schema, "required": [declared]})
+    log(*[{sent: "x"}] * 20, values=values, schema=schema)
+    said = what_to_fix(cli("report", "log"))
+    assert "rename={" not in said and "that it is required" in said
+
+
+def test_fuzzy_enums_is_advised_only_where_it_would_help(cli):
+    log(*[with_repo(state="-open")] * 20)
+    assert 'close to the member "open"' in what_to_fix(cli("report", "log"))
+
+
 @pytest.mark.parametrize("options", [{}, {"strict": True}])
 def test_a_list_that_always_arrives_as_text_points_to_the_parser(cli, options):
     log(*[with_repo(labels='["bug"]')] * 20, **options)
@@ -103,10 +119,10 @@ def test_two_causes_of_one_code_each_get_their_remedy(cli):
 
 
 def test_a_log_without_values_still_gives_advice(cli):
-    log(*[with_repo(state="all")] * 20, *[{"repository": "r"}] * 20, values=False)
+    log(*[with_repo(state="all")] * 20, *[{"Repo": "r"}] * 20, values=False)
     ran = cli("report", "log")
     assert "A log with values shows which" in what_to_fix(ran) and '"all"' not in ran.out
-    assert 'give rename={"repository": "repo"}' in what_to_fix(ran) and "required" not in what_to_fix(ran)
+    assert 'give rename={"Repo": "repo"}' in what_to_fix(ran) and "required" not in what_to_fix(ran)
 
 
 @pytest.mark.parametrize(

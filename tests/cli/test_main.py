@@ -118,3 +118,10 @@ def test_progress_shows_only_on_a_terminal_and_is_wiped(cli, monkeypatch, is_ter
 
 def test_the_sample_log_is_what_its_script_writes():
     assert runpy.run_path(SAMPLE / "make_log.py")["make_log"]() == LOG.read_text()
+
+
+@pytest.mark.parametrize("command", [["proxy"], ["gateway", "--upstream", "http://localhost"]])
+@pytest.mark.parametrize("names", ["wipe,pay", ""])
+def test_strict_takes_one_tools_name(cli, command, names):
+    ran = cli(*command, "--strict", names)
+    assert ran.code == 2 and "once for each tool" in ran.err

@@ -148,3 +148,19 @@ def test_an_upstream_that_ends_in_v1_is_pointed_out(start, upstream):
     upstream.say(Raw([b""], 404))
     gateway = start(url=f"{upstream.url}/v1")
     assert gateway.post(CHAT).status_code == 404 and "leave /v1 out" in gateway.stop()
+
+
+@pytest.mark.parametrize("written", ["lines", "other.lines"])
+def test_a_strict_name_that_is_a_parameters_makes_its_tool_strict(start, upstream, written):
+    gateway = start("--strict", written, "--strict", "wipe", "--repairs", "0")
+    upstream.say(MISTYPED, MISTYPED)
+    assert [gateway.ask(wire.CHAT, False).calls for _ in range(2)] == [[], []]
+    said = gateway.stop()
+    assert said.count("names its parameter") == said.count('--strict "wipe" names no tool') == 1
+
+
+def test_a_base_url_without_its_version_gets_a_hint(start, upstream):
+    gateway = start()
+    upstream.say(Raw([b"not found"], 404))
+    assert gateway.http.post("/chat/completions", json=wire.request(wire.CHAT)).status_code == 404
+    assert "may need to end in /v1" in gateway.stop()

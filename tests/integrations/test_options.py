@@ -98,3 +98,11 @@ def test_a_partial_or_a_callable_object_keeps_its_strictness():
     for function in (Deleter(), partial(Deleter().__call__)):
         refused = call(ToolSet(), obj(force="boolean", depth="integer"), {"force": "true", "depth": "1"}, function)
         assert [each.key for each in refused.verdict.problems] == ["force"]
+
+
+def test_an_adapter_without_its_extra_says_what_to_install(monkeypatch):
+    pytest.importorskip("mcp")
+    monkeypatch.setitem(sys.modules, "packaging.requirements", None)
+    monkeypatch.delitem(sys.modules, "tool_arg_coerce.integrations.mcp", raising=False)
+    with pytest.raises(ImportError, match="pip install packaging"):
+        importlib.import_module("tool_arg_coerce.integrations.mcp")

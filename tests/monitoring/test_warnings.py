@@ -74,3 +74,27 @@ def test_statistics_count_warnings_and_find_their_drift():
     assert (stats.warning_rates(), stats.rates(), stats.refusal_rate()) == ({"owner": 0.25}, {}, 0)
     assert str(stats.drift()[0]).startswith("search: owner got a warning in 100% of the last 25 calls")
     assert CoercionStats().merge(stats, stats).warning_rates("search") == {"owner": 0.25}
+
+
+def test_only_a_typo_is_named_among_the_keys_of_a_map():
+    def admit(patient: str = "", **doses: int): ...
+
+    stats = CoercionStats()
+    coercer = Coercer(admit, on_call=stats)
+    coercer({"patient_ann": 5}), coercer({"patint": 5})
+    assert stats.warning_rates() == {"[]": 0.5, "patint": 0.5}
+
+
+@pytest.mark.parametrize("text", ["ab<|hunter2|>cd", "C:\thunter2"])
+def test_a_secret_under_a_misspelt_key_is_not_quoted(text):
+    schema = {**obj(password={"type": "string", "writeOnly": True}), "additionalProperties": True}
+    [event] = events_of({"passwrd": text}, schema)
+    assert (event.problems or event.warnings) and "hunter2" not in str(pickle.dumps(event))
+
+
+def test_an_event_has_the_warnings_of_only_the_start_of_a_large_call():
+    schema = obj(file="string", days={"type": "array", "items": {"type": "string", "format": "date"}})
+    sent = {"file": "x" * 200_000 + "<|im_end|>", "days": ["today"] * 6000}
+    [event] = events_of(sent, schema)
+    assert {each.code for each in event.warnings} == {"format"} and 4000 < len(event.warnings) < 5000
+    assert len(coerce_args(sent, schema).warnings) == 6001

@@ -26,14 +26,15 @@ _REMEDIES = {
         " these with a Rule.",
         "enum_absent": "The model wants values that the enum lacks{such_as}: add them as members, or say in its"
         " description what to send instead.",
-        "enum": "If values differ from members only in case, give fuzzy_enums=True; if not, add the missing members."
-        " A log with values shows which.",
+        "enum": "If values differ from members only in case, give fuzzy_enums=True (--enable fuzzy_enums); if"
+        " not, add the missing members. A log with values shows which.",
         "fuzzy_enums": "Write the members as the model does, or list them in its description.",
         "key_case": "It stands for {meant}: give rename={{{key}: {meant}}}, or rename=True (--enable rename).",
         "key_slip": "If it stands for {meant}, give rename={{{key}: {meant}}}, or give that parameter this name.",
-        "near_key": "It is close to a declared key: give rename= with the two names, or give that parameter this name.",
-        "unknown_key": "The tool does not declare it. Declare it, or give rename= if it stands for another key,"
-        ' or extra="drop" if calls are right without it.',
+        "near_key": "It looks like a declared key. If it means the same, give rename= with the two names;"
+        " if not, declare it.",
+        "unknown_key": "The tool does not declare it. Declare it, give rename= if it stands for another key,"
+        " or say in the tool's description what to send instead.",
         "extra": "The tool runs without it: declare it, or say in the tool's description that there is no such key.",
         "rename": "The model prefers another name: give it that name, or keep the option rename.",
         "missing": "Say in its description that it is required and where its value comes from, or give defaults=.",
@@ -50,10 +51,13 @@ _REMEDIES = {
         "boolean_word": "Say in its description that it is true or false.",
         "integer_to_text": "It arrives as a number: show it in quotes in its description, or accept an integer too.",
         "stringify": "It arrives as JSON and not as text: declare its real type.",
-        "type ambiguous": "Values have no one reading as its type{such_as}: state the type in its description, with an"
-        " example, or read them with a Rule.",
+        "type": "It arrives in another type: state its type in its description, with an example.",
+        "unreadable ambiguous": "Values have no one reading as its type{such_as}: state the type in its description,"
+        " with an example, or read them with a Rule.",
         "range length": "Values break its limits{such_as}: state the limits in its description, or widen them.",
-        "pattern format invalid constraint": "Show a valid value in its description, and say what form it must have.",
+        "pattern invalid constraint": "Show a valid value in its description, and say what form it must have.",
+        "format": "Show a valid value in its description. To have the model retry, give refuse={{'format'}}"
+        " (--refuse format).",
         "escape": "Say in its description that each backslash is doubled, with an example.",
         "markup": f"A call's markup leaks into it: look at {_PARSER}, and at the chat template.",
         "envelope echoed_schema flattened_key unwrap_envelope add_wrapper nest_keys": "The arguments are nested"

@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from .._base.display import Path, fold_name, is_field, is_named, shorten, show
+from .._base.spelling import suggestions
 from .._monitoring.log import MAX_ENTRIES
 from .._monitoring.tally import MADE_UP_KEY, Kind, field_key
+from .._rules.scalars import fold_member
 
 # These read `_base/wording`, as it is now and as it is in the logs of earlier releases.
 _VALUE = re.compile(r"the (?:string|integer|number|boolean) (.+)|(null|an array of .*|an object.*)")
@@ -46,7 +49,9 @@ def _sample(finding: Told, findings: Sequence[Told], shows_values: bool) -> Samp
     meant = shorten(found[1]) if (found := _MEANT.match(finding.hint)) else ""
     if cause in MADE_UP_KEY and finding.path:
         cause, sent, meant = _of_key(finding, meant, findings, shows_values)
-    elif cause == "missing" and _beside(finding, findings, *MADE_UP_KEY):
+    elif cause == "missing" and any(
+        _is_slip(key, finding.path[-1]) for key in _beside(finding, findings, *MADE_UP_KEY)
+    ):
         cause = "misnamed"  # The advice is given for the key that was sent in its place.
     elif found := _VALUE.fullmatch(finding.received):
         value = found[1] or found[2]
@@ -57,24 +62,36 @@ def _sample(finding: Told, findings: Sequence[Told], shows_values: bool) -> Samp
 def _of_key(finding: Told, meant: str, findings: Sequence[Told], shows_values: bool) -> tuple[str, str, str]:
     key = finding.path[-1]
     sent = show(key) if (is_named if shows_values else is_field)(key) else ""
-    if not meant and len(missing := _beside(finding, findings, "missing")) == 1 and is_field(missing[0]):
-        meant = show(missing[0])
-    if finding.reason == "flattened_key" or not (meant and is_field(key)):
+    # A key that only looks alike, as `unlock` and `lock` do, must not be advised as a rename.
+    close = (each for each in (meant[1:-1], *_beside(finding, findings, "missing")) if _is_slip(key, each))
+    meant = next(map(show, close), "")
+    if finding.reason == "flattened_key" or not meant:
         return finding.reason, sent, ""
     return "key_case" if fold_name(sent) == fold_name(meant) else "key_slip", sent, meant
 
 
 def _of_value(finding: Told, sent: str, meant: str) -> str:
     if finding.reason == "enum":
-        return "enum_absent" if not meant else "enum_case" if fold_name(sent) == fold_name(meant) else "enum_slip"
+        if not meant:
+            return "enum_absent"
+        return "enum_case" if fold_member(sent[1:-1]) == fold_member(meant[1:-1]) else "enum_slip"
     if finding.reason != "type":
         return finding.reason
     if finding.hint.endswith(("without quotes.", "as JSON and not as a string.")) and finding.hint.startswith("Send"):
         return "text_to_container" if _JSON_TEXT.match(sent) else "quoted"
-    return "null" if sent == "null" else "type"
+    return "null" if sent == "null" else "unreadable"
+
+
+def _is_slip(sent: object, declared: object) -> bool:
+    return is_field(sent) and is_field(declared) and _are_close(sent[:200], declared[:200])
+
+
+@lru_cache(maxsize=1024)
+def _are_close(sent: str, declared: str) -> bool:
+    return bool(suggestions(sent, [declared]))
 
 
 def _beside(finding: Told, findings: Sequence[Told], *reasons: str) -> list[str | int]:
     """The other keys of the same object that have one of these reasons."""
-    parent = finding.path[:-1]
+    parent = finding.path[:-1] if finding.path else None
     return [each.path[-1] for each in findings if each.reason in reasons and each.path and each.path[:-1] == parent]

@@ -197,7 +197,7 @@ def _add_relay_flags(parser: argparse.ArgumentParser) -> None:
 def _add_coercion_flags(parser: argparse.ArgumentParser) -> None:
     """`check` has these too, so that the proxy's or the gateway's options can be tried on recorded calls first."""
     add = parser.add_argument_group("coercion options").add_argument
-    add("--strict", **_repeatable("TOOL", "convert nothing for this tool"))
+    add("--strict", **_repeatable("TOOL", "convert nothing for this tool"), type=_tool_name)
     add(
         "--enable", **_repeatable("RULE", "switch a rule on, such as omit_blank, or inferred for destructive tools too")
     )
@@ -222,6 +222,13 @@ def _codes(text: str) -> set[str]:
         advice = f"If {text!r} is a file or a command, write --refuse {_ALL_WARNINGS} before it"
         raise argparse.ArgumentTypeError(f"{error}\n{advice}") from None
     return codes
+
+
+def _tool_name(text: str) -> str:
+    """A list would name no tool, and so leave them all lax."""
+    if "," in text or not text.strip():
+        raise argparse.ArgumentTypeError(f"expected one tool's name, got {text!r}; give --strict once for each tool")
+    return text
 
 
 def _label(text: str) -> tuple[str, str]:

@@ -65,7 +65,7 @@ def _run_gateway(flags: argparse.Namespace, options: Options) -> int:
     try:
         from .._gateway.server import serve
     except ImportError as error:
-        advice = 'in a clone of the project, run pip install ".[gateway]"'
+        advice = 'install this package with its extra "gateway"; in a clone, run pip install ".[gateway]"'
         raise CommandError(f"the gateway needs a current release of {error.name}: {advice}") from None
     from .._gateway.settings import Settings
 

@@ -1,5 +1,6 @@
 """A target and its options, compiled into pydantic adapters."""
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -104,9 +105,9 @@ class Pipeline:
         except (TooDeep, RecursionError):
             raise CoercionError([wording.too_large((), DEPTH_LIMIT)]) from None
 
-    def warnings(self, value: Any) -> list[CoercionWarning]:
+    def warnings(self, value: Any, work: float = math.inf) -> list[CoercionWarning]:
         """What looks like a mistake in the value of a verdict, whether or not that was refused."""
-        return find_warnings(self._root, value)
+        return find_warnings(self._root, value, work)
 
     def _refusing_warnings(self, schema: CoreSchema) -> CoreSchema:
         """The schema, also saying no to what `refuse` names. Every short cut tests with it, so none can miss these."""

@@ -1,5 +1,6 @@
 """Finding the input that is valid, but plainly not what the model meant: to warn of it, or to refuse it."""
 
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -7,10 +8,11 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from .._base import wording
-from .._base.display import MapKey, Path, fold_name, is_like_a_name, printable, show
+from .._base.display import MapKey, Path, fold_name, printable, show
 from .._base.lazy import lazy
 from .._base.limits import MAX_DEPTH, MAX_PROBLEMS, TooDeep
 from .._base.records import Coercion, CoercionWarning, Problem
+from .._base.spelling import has_at_most_a_typo
 from .._base.values import ABSENT, kind_of
 from .._base.wording import warnings as warning_wording
 from .._rules.envelopes import ENVELOPE_KEYS
@@ -28,6 +30,9 @@ from .shapes.unions import Union
 # Most text: short, with no quote, tag, bracket or control character, and so with no sign of damage.
 _UNREMARKABLE = re.compile(r"""[^"'<\[\x00-\x1f]{0,300}""")
 _QUICK_DEPTH = 3
+# The work of a search is counted in values. An undeclared key counts as several, and so does long text.
+_WORK_PER_KEY = 10
+_CHARACTERS_PER_WORK = 20
 
 
 class Suspicion(NamedTuple):
@@ -62,11 +67,11 @@ class _Holder:
         return frozenset(key for key in self.shape.declared if key not in self.sent)
 
 
-def find_warnings(root: Shape, value: Any) -> list[CoercionWarning]:
-    """In document order. The value need not be valid."""
+def find_warnings(root: Shape, value: Any, work: float = math.inf) -> list[CoercionWarning]:
+    """In document order, as far as that takes no more than this much work. The value need not be valid."""
     if _is_unremarkable(root, value, 0):
         return []
-    found = _Search(wants_all=True).everywhere(root, value)
+    found = _Search(wants_all=True, work=work).everywhere(root, value)
     return [warning_wording.warning(each.path, each.code, each.detail) for each in found if each.code != "unknown_key"]
 
 
@@ -102,25 +107,34 @@ def find_refusals(root: Shape, value: Any, records: Iterable[Coercion] = ()) -> 
     return list(islice(refused, MAX_PROBLEMS))
 
 
+class _OutOfWork(Exception):
+    pass
+
+
 class _Search:
     """Without `wants_all` it skips the tests whose findings would not be refused. `filled` are the defaults' paths."""
 
-    def __init__(self, wants_all: bool, filled: set[Path] | None = None) -> None:
-        self._wants_all, self._filled = wants_all, filled
+    def __init__(self, wants_all: bool, filled: set[Path] | None = None, work: float = math.inf) -> None:
+        self._wants_all, self._filled, self._work = wants_all, filled, work
         self._run = Run()
         self._lost_keys = 0
         # A Python value may contain itself. Each is held here, so that its id is not reused.
         self._seen: dict[tuple[Shape, int], Any] = {}
 
     def everywhere(self, root: Shape, value: Any) -> Iterator[Suspicion]:
-        with suppress(TooDeep, RecursionError):
+        with suppress(TooDeep, RecursionError, _OutOfWork):
             yield from self._within(root, value, (), None)
 
     def _within(self, shape: Shape, value: Any, path: Path, holder: _Holder | None) -> Iterator[Suspicion]:
         if self._filled and path in self._filled:
             return
+        self._work -= 1
+        if self._work < 0:
+            raise _OutOfWork
         if isinstance(value, str):
-            if self._wants_all or shape.plan.refuses or not is_plain(value):
+            work = len(value) // _CHARACTERS_PER_WORK
+            if work <= self._work and (self._wants_all or shape.plan.refuses or not is_plain(value)):
+                self._work -= work
                 yield from self._in_text(shape, value, path, holder)
         elif isinstance(value, dict | list | tuple) and len(path) < MAX_DEPTH and (shape, id(value)) not in self._seen:
             self._seen[shape, id(value)] = value
@@ -162,11 +176,12 @@ class _Search:
     def _of_key(self, key: object, path: Path, holder: _Holder, is_lost: bool) -> Iterator[Suspicion]:
         shape, is_guarded = holder.shape, holder.shape.keys.are_guarded
         self._lost_keys += is_lost
+        self._work -= _WORK_PER_KEY
         # It takes work to find what a key was meant for, and a message has room for only a few.
         wants_code = self._lost_keys <= WORKED_HINTS if is_lost else is_guarded or shape.settings.refuse
         if (self._wants_all or wants_code) and (suspicion := shape.keys.suspicion(key, holder.sent)):
-            if suspicion[0] == "near_key" and type(path[-1]) is MapKey and is_like_a_name(str(key)):
-                path = (*path[:-1], str(key))  # A slip for a field's name is no data, so reports may name it.
+            if suspicion[0] == "near_key" and type(path[-1]) is MapKey and has_at_most_a_typo(str(key), suspicion[1]):
+                path = (*path[:-1], str(key))  # One letter has no room for data, so reports may name the key.
             yield Suspicion(path, suspicion[0], shape, suspicion[1], is_certain=is_guarded)
         elif is_lost:
             yield Suspicion(path, "unknown_key", shape, holder.sent, is_certain=True)
@@ -213,8 +228,11 @@ class _Search:
         signs = {"markup": markup and show(markup), "escape": escape and printable(escape)}
         for (code, sign), is_certain in zip(signs.items(), map(bool, certain), strict=True):
             if sign:
-                shown = "(not shown)" if shape.secret else sign
-                yield Suspicion(path, code, own, shown, text, is_certain and own.settings.guards_text)
+                # A stray key beside a secret may be that secret's name, misspelt.
+                is_stray = bool(holder and holder.shape.secret and own_key not in holder.shape.declared)
+                shown = "(not shown)" if shape.secret or is_stray else sign
+                is_refused = is_certain and own.settings.guards_text
+                yield Suspicion(path, code, own, shown, None if is_stray else text, is_refused)
         if not wants_all:
             return
         if isinstance(shape, Union) and (spelled := shape.spelled_by(text)) is not ABSENT:

@@ -94,18 +94,31 @@ class OfferedTools(ToolSet):
         written = strict_name_for(name, self._strict, self._offer.schemas)
         if written and fold_name(written) != fold_name(name):
             self.warnings.append(f"{show(name)} is strict, since --strict {show(written)} nearly names it")
-        options, schema = {**self.options, "strict": written is not None}, self._offer.schemas.get(name)
+        marshalled = self._offer.schemas.get(name)
+        schema = None if marshalled is None else marshal.loads(marshalled)
+        options = {**self.options, "strict": written is not None or self._has_strict_parameter(name, schema)}
         self.unchecked[name] = "the request does not give it one schema"
         if schema is not None:
             try:
-                tool = Tool(
-                    {"type": "function", "function": {"name": name, "parameters": marshal.loads(schema)}}, options
-                )
+                tool = Tool({"type": "function", "function": {"name": name, "parameters": schema}}, options)
                 del self.unchecked[name]
                 return tool
             except SchemaError as error:
                 self.unchecked[name] = f"its schema cannot be used ({shorten(str(error), 300)})"
         return Tool({"type": "object"}, options, name=name)
+
+    def _has_strict_parameter(self, name: str, schema: Any) -> bool:
+        """Whether a `--strict` name that fits no tool is one of this tool's parameters, as it would be in Python."""
+        offered, is_meant = self._offer.schemas, False
+        for written in self._strict:
+            if written in offered or any(strict_name_for(each, [written], offered) for each in offered):
+                continue
+            if written.rpartition(".")[2] in members(field(schema, "properties")):
+                self.warnings.append(f"{show(name)} is strict, since --strict {show(written)} names its parameter")
+                is_meant = True
+            else:
+                self.warnings.append(f"--strict {show(written)} names no tool of a request")
+        return is_meant
 
 
 def strict_name_for(name: str, strict: Collection[str], offered: Collection[str]) -> str | None:

@@ -106,6 +106,8 @@ class Gateway:
     async def _respond(self, request: Request, body: bytes, send: Send, stack: AsyncExitStack) -> Response:
         exchange = await self._exchange_for(request, body)
         reply = await stack.enter_async_context(self._upstream.send(request, body, is_read=exchange is not None))
+        if reply.status_code == 404 and request.scope["path"] == "/chat/completions":
+            warn_once("the upstream has no /chat/completions; the client's base URL may need to end in /v1")
         response: Response
         if exchange is None or not reply.is_success or self._settings.observe:
             chunks = _observed(reply, exchange, stack) if exchange and reply.is_success else reply.aiter_raw()

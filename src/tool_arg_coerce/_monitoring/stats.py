@@ -125,7 +125,7 @@ class CoercionStats(Locking):
         return sorted(found, key=lambda drift: drift.p_value)
 
     def merge(self, *others: "CoercionStats") -> Self:
-        """Add the calls of others, as if this one had seen them all in order of the system's clock, and return this one.
+        """Add the calls of others, as if this one had seen them all by the system's clock, and return this one.
 
         The others are left as they are. Raises TypeError for one that is not a `CoercionStats`.
         """

@@ -204,17 +204,17 @@ def stringify(value: Any, target: Target) -> Any:
 
 def fuzzy_enums(text: str, target: Target) -> Any:
     """The one member that differs only in case and separators. "unsafe" is not "safe", and "A" is not "A-"."""
-    return target.members_by_spelling.get(_fold_member(text), ABSENT)
+    return target.members_by_spelling.get(fold_member(text), ABSENT)
 
 
 def index_by_spelling(members: Iterable[Any]) -> dict[str, str]:
     """The text members under their folded spellings. Two that fold alike are ambiguous, so both are left out."""
-    spellings = {member: _fold_member(member) for member in members if isinstance(member, str)}
+    spellings = {member: fold_member(member) for member in members if isinstance(member, str)}
     counts = Counter(spellings.values())
     return {spelling: member for member, spelling in spellings.items() if spelling and counts[spelling] == 1}
 
 
-def _fold_member(text: str) -> str:
+def fold_member(text: str) -> str:
     """Drop case and separators. A minus at either end ("-date") and a break between digits ("1-2") stay."""
     text = text.strip()
     folded = "_".join(map(fold_name, re.split(r"(?<=\d)[-_\s]+(?=\d)", text)))

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 Layer = Mapping[str, Any]
 NO_OPTIONS: Layer = MappingProxyType({})
+# A hook must not make a large call slow, so its warnings come from the first 5,000 values or 100 kB of text.
+_WORK_FOR_EVENT = 5000
 
 
 class Tool:
@@ -94,7 +96,7 @@ class Tool:
 
     def remaining_warnings(self, verdict: Verdict) -> Sequence[CoercionWarning]:
         """The warnings about the values that were not refused."""
-        warnings = self.warnings(verdict.value)
+        warnings = self._pipeline.warnings(verdict.value, _WORK_FOR_EVENT)
         if not (warnings and verdict.problems):
             return warnings
         refused = {problem.path for problem in verdict.problems}

@@ -24,7 +24,11 @@ def requires(package: str, is_framework: bool = True) -> Iterator[None]:
 def _check_version(package: str, installed: str, advice: str) -> None:
     """Raise ImportError if the installed version is older than our own extra allows."""
     # The extras install `packaging`. It is imported late so that, with no extra, the error names the framework.
-    from packaging.requirements import Requirement
+    try:
+        from packaging.requirements import Requirement
+    except ImportError as error:
+        message = f"This integration checks the version of {package} with packaging: pip install packaging."
+        raise ImportError(message, name=error.name) from error
 
     for requirement in map(Requirement, metadata.requires("tool-arg-coerce") or ()):
         for bound in requirement.specifier if requirement.name == package else ():
