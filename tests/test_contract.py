@@ -6,6 +6,7 @@ Each test runs for every entry point and every kind of callable, but for those t
 import functools
 import inspect
 import json
+from datetime import date
 from typing import Annotated, NamedTuple
 
 import pytest
@@ -361,6 +362,24 @@ def test_no_nested_key_is_lost_in_silence(send):
     assert result.refused == ["entries.olderThanDays"] or result.received["entries"] == sent["entries"]
     result = send(migrate, {"filter": {"age": 90, "why": "tidy"}}, extra="drop")
     assert (result.received["filter"].older_than_days, result.converted) == (90, ["filter.why"])
+
+
+class Folder(BaseModel):
+    name: str
+
+
+class OldMail(Folder):
+    before: date
+
+
+@pytest.mark.parametrize("entry_point", sorted(ENTRY_POINTS.keys() - {"parse_tool_calls"}))  # which builds nothing
+@pytest.mark.parametrize("kind", [KINDS["function"]])
+@pytest.mark.parametrize("own", [None, {}])
+def test_a_wrong_filter_is_not_lost_to_another_member_of_a_union(send, own):
+    def purge(mail: OldMail | Folder, note: str = ""): ...
+
+    assert send(purge, {"mail": {"name": "inbox", "before": "2024-02-30"}}, own=own).refused == ["mail.before"]
+    assert not send(purge, {"mail": {"name": "inbox", "before": "2024-02-03"}}, own=own).refused
 
 
 @pytest.mark.parametrize(("entry_point", "kind"), [("pydantic-ai", KINDS["function"])])

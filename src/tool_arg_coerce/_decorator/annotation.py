@@ -195,7 +195,7 @@ def _check_for_host(tool: Tool, value: Any, info: core_schema.ValidationInfo) ->
     """A user's validator that the check tries gets the data and the context that pydantic would give it."""
     token = HOST_INFO.set(info)
     try:
-        return tool.check(value)
+        return tool.foresee(tool.check(value))
     finally:
         HOST_INFO.reset(token)
 

@@ -51,6 +51,23 @@ class _InOrder:
         return isinstance(other, Mapping) and list(other.items()) == self._entries
 
 
+class _AsWritten:
+    """Equal only to the same annotation with its parts in the same order, since `==` takes `A | B` for `B | A`."""
+
+    __slots__ = ("_annotation", "_parts")
+
+    def __init__(self, annotation: Any) -> None:
+        self._annotation = annotation
+        self._parts = tuple(_AsWritten(each) if _has_parts(each) else each for each in annotation.__args__)
+
+    def __eq__(self, other: Any) -> bool:
+        return other is self._annotation or (other == self._annotation and self._parts == other.__args__)
+
+
+def _has_parts(value: Any) -> bool:
+    return type(getattr(value, "__args__", None)) is tuple
+
+
 def snapshot(value: Any, exact: bool = False, depth: int = 0) -> Any:
     """A private copy that compares equal to `value` for as long as that is not edited."""
     if depth > MAX_SCHEMA_DEPTH + 1:
@@ -64,6 +81,8 @@ def snapshot(value: Any, exact: bool = False, depth: int = 0) -> Any:
         return items if isinstance(value, list) else tuple(items)
     if isinstance(value, set):
         return frozenset(value)
+    if _has_parts(value):
+        return _AsWritten(value)
     return _Exactly(value) if exact and isinstance(value, int | float) else value
 
 

@@ -155,7 +155,7 @@ def _allowed_keys(shape: Object) -> list[str]:
 def _worked_hint(fault: Fault, tool: str | None) -> str | None:
     _, code, shape, value, detail, _ = fault
     if code == "ambiguous":
-        return wording.readings_hint(detail)
+        return wording.CHOOSING_HINT if isinstance(detail, str) else wording.readings_hint(detail)
     if (meant := _lax_reading(fault, tool)) is not ABSENT:
         return wording.resend_hint(fault.path, value, meant)
     if code == "type" and is_whole_float(value) and "integer" in shape.kinds:

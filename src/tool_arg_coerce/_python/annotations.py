@@ -24,6 +24,16 @@ def metadata_of(annotation: Any) -> tuple[Any, ...]:
     return get_args(annotation)[1:] if get_origin(annotation) is Annotated else ()
 
 
+def qualified(annotation: Any, *metadata: Any, is_required: bool) -> Any:
+    """The annotation as a field of a TypedDict.
+
+    `typing` caches by equality, so `Required[A | B]` may return an earlier `Required[B | A]`. A new object among the
+    metadata keeps it from doing so.
+    """
+    marker: Any = Required if is_required else NotRequired
+    return marker[Annotated[(annotation, *metadata, object())]]
+
+
 def has_fields(annotation: Any) -> bool:
     """Whether it is a model, a dataclass or a TypedDict."""
     is_class = isinstance(annotation, type) and get_origin(annotation) is None
@@ -79,8 +89,7 @@ def _remake(original: Any, remade: dict[Any, Any]) -> Any:
     hints = typed_dict_fields(original)
     modern = remade[original] = cast(Any, TypedDict)(original.__name__, dict.fromkeys(hints, Any))
     for name, (hint, required) in hints.items():
-        marker: Any = Required if required else NotRequired
-        modern.__annotations__[name] = marker[with_modern_typed_dicts(hint, remade)]
+        modern.__annotations__[name] = qualified(with_modern_typed_dicts(hint, remade), is_required=required)
     for attribute in ("__module__", "__doc__", "__pydantic_config__"):
         if hasattr(original, attribute):
             setattr(modern, attribute, getattr(original, attribute))

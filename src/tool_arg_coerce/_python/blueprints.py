@@ -11,13 +11,13 @@ from typing import Annotated, Any, cast, get_origin
 import pydantic_core
 from pydantic import BaseModel, ConfigDict, PydanticInvalidForJsonSchema, TypeAdapter
 from pydantic.fields import FieldInfo
-from typing_extensions import NotRequired, Required, TypedDict, is_protocol
+from typing_extensions import TypedDict, is_protocol
 
 from .._base.display import shorten
 from .._base.errors import SchemaError
 from .._schema.nodes import Node, conjuncts
 from .._schema.targets import Blueprint, Build, Purpose
-from .annotations import has_fields, metadata_of, parts, with_modern_typed_dicts
+from .annotations import has_fields, metadata_of, parts, qualified, with_modern_typed_dicts
 from .callables import name_of, unwrap
 from .core import Core, alias_keys, alias_paths, definitions_of, own_fields, reads_info
 from .fields import Convert, EachField, Field, NeedsPydantic, SignatureDefault, WholeClass, plain_converter, to_float
@@ -244,10 +244,9 @@ def _compile(parameters: list[Declared]) -> tuple[TypeAdapter[Any] | None, Schem
         annotation = with_modern_typed_dicts(each.annotation)
         if each.kind is Parameter.VAR_POSITIONAL:
             annotation = list[annotation]  # type: ignore[valid-type]
-        if isinstance(each.default, FieldInfo):
-            annotation = _with_field(annotation, each.default)
+        written = _with_field(annotation, each.default) if isinstance(each.default, FieldInfo) else (annotation,)
         required = each.required or isinstance(each.default, FieldInfo)
-        annotations[each.name] = (Required if required else NotRequired)[annotation]
+        annotations[each.name] = qualified(*written, is_required=required)
     holder = cast(Any, TypedDict)(PARAMETERS_TITLE, annotations)
     holder.__pydantic_config__ = ConfigDict(arbitrary_types_allowed=True)
     adapter = TypeAdapter[Any](holder)
@@ -262,13 +261,13 @@ def _with_validated_default(declared: Declared) -> Declared:
     return declared
 
 
-def _with_field(annotation: Any, field: FieldInfo) -> Any:
-    """As in a model, the constraints of a `Field` that is the default come before the annotation's validators."""
+def _with_field(annotation: Any, field: FieldInfo) -> tuple[Any, ...]:
+    """A type and its metadata. As in a model, a default `Field`'s constraints come before the validators."""
     if get_origin(annotation) is not Annotated or not field.metadata:
-        return Annotated[annotation, field]
+        return annotation, field
     rest = copy.copy(field)
     rest.metadata = []
-    return Annotated[(annotation.__origin__, *field.metadata, *annotation.__metadata__, rest)]
+    return annotation.__origin__, *field.metadata, *annotation.__metadata__, rest
 
 
 def _bare_schema(declared: Declared) -> Schema | None:

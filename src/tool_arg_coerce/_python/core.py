@@ -3,11 +3,23 @@
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
+from .._base.limits import MAX_DEPTH
+
 Core = Mapping[str, Any]
 AliasPath = tuple[str | int, ...]
 
+JSON_SCALARS = (str, int, float, bool, type(None))
 NOT_SCHEMAS = frozenset({"metadata", "serialization", "default", "expected", "members", "config", "computed_fields"})
 _FIELD_HOLDERS = ("model-fields", "dataclass-args", "typed-dict")
+
+
+def is_json(value: Any, depth: int = 0) -> bool:
+    """Whether pydantic could be given the value as JSON text."""
+    if type(value) is dict:
+        return depth < MAX_DEPTH and all(type(key) is str and is_json(item, depth + 1) for key, item in value.items())
+    if type(value) is list:
+        return depth < MAX_DEPTH and all(is_json(item, depth + 1) for item in value)
+    return type(value) in JSON_SCALARS
 
 
 def definitions_of(core: Core) -> dict[str, Core]:

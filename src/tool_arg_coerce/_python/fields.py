@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from .._base.display import as_data
 from .._base.errors import CoercionError
 from .._base.values import ABSENT
-from .core import Core, annotated_options, fields_of
-from .real_types import JSON_SCALARS, RealType
+from .core import JSON_SCALARS, Core, annotated_options, fields_of
+from .real_types import RealType
 from .trials import HOST_INFO, TRIAL
 
 Convert = Callable[[Any], Any]

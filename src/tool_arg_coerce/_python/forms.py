@@ -9,6 +9,8 @@ from .._rules.scalars import NUMBER_TEXT
 from .._schema.constraints import Constraint
 
 _DAY = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
+# Python writes minus one hour as "-1 day, 23:00:00". Pydantic applies the sign to the hours too.
+_NEGATIVE_DAYS_AND_TIME = re.compile(r"-[0-9]+ *[dD].*[1-9]")
 
 
 def _is_exact_float(number: int) -> bool:
@@ -22,6 +24,10 @@ def _is_exact_decimal(value: Any) -> object:
     if isinstance(value, float):  # With more digits left, it may have been rounded to them.
         return has_few_digits(value)
     return not isinstance(value, str) or NUMBER_TEXT.fullmatch(value.strip())
+
+
+def _is_plain_duration(text: str) -> bool:
+    return not (NUMBER_TEXT.fullmatch(text.strip()) or _NEGATIVE_DAYS_AND_TIME.match(text.strip()))
 
 
 def _form(name: str, kinds: str, holds: Callable[[Any], object]) -> Constraint:
@@ -41,7 +47,7 @@ FORMS = {
         _start("datetime", _DAY + "[Tt _][0-9]"),
         _start("time", "[0-9]{2}:"),
         _start("path", r"[\s\S]"),  # Path("") is the working directory
-        _form("timedelta", "string", lambda text: not NUMBER_TEXT.fullmatch(text.strip())),
+        _form("timedelta", "string", _is_plain_duration),
         _form("decimal", "string number", _is_exact_decimal),
         _form("float", "integer", _is_exact_float),
         # "1" and "01" would merge into one key.

@@ -59,6 +59,8 @@ class ShownSchema(GenerateJsonSchema):
         return self._field_schema(super().model_field_schema, schema)
 
     def dataclass_field_schema(self, schema: Any) -> Schema:
+        if schema.get("init") is False:  # The class sets it itself, and would discard what was sent.
+            raise PydanticOmit
         return self._field_schema(super().dataclass_field_schema, schema)
 
     def typed_dict_field_schema(self, schema: Any) -> Schema:

@@ -6,12 +6,16 @@ pydantic 2.11, which reuses prebuilt validators.
 
 import re
 from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import combinations
 from types import MappingProxyType
 from typing import Any
 
+from pydantic import PydanticInvalidForJsonSchema
+
 from .._base.errors import SchemaError
-from .._base.values import json_key
+from .._base.values import CONTAINER_KINDS, json_key
+from .._schema.branches import is_class, kinds_of, own_keys
 from .._schema.builder import build_tree
 from .._schema.nodes import Choice, Condition, Node, conjuncts, descendants, new_node, properties_of
 from .advertised_limits import keep_limits
@@ -28,12 +32,14 @@ from .core import (
 )
 from .forms import FORMS
 from .json_schemas import CLASSES, MARK, WRITER, Schema, TypeSchema
+from .members import may_confuse
 
 # The class that stands for a function's parameters.
 PARAMETERS_TITLE = "ToolArgCoerceParameters"
 
+_PLAIN_TYPES = frozenset({"any", "none", "bool", "int", "float", "str", "list", "dict", "union", "nullable"})
 _JSON_TYPES = frozenset(
-    {"any", "none", "bool", "int", "float", "str", "list", "dict", "union", "nullable", "default", "definitions"}
+    {*_PLAIN_TYPES, "default", "definitions"}
     | {"typed-dict", "typed-dict-field", "model-field", "model-fields", "dataclass-field", "dataclass-args"}
 )
 _WRAPPING_VALIDATORS = ("function-before", "function-after", "function-wrap")
@@ -46,7 +52,7 @@ _FORM_OF_FORMAT = {
 }
 # Each of these marks is copied to the node's attribute of the same name.
 _PLAIN_MARKS = (
-    *("strict", "real", "validators", "class_id", "make_default"),
+    *("strict", "real", "validators", "class_id", "make_default", "member_of", "is_ordered"),
     *("shows_all_keys", "ignores_keys", "loses_keys", "hidden_keys", "has_own_init", "is_advertised"),
 )
 _KEY_FORMS = {"int": "integer_key", "float": "number_key", "decimal": "number_key", "bool": "boolean_key"}
@@ -109,11 +115,26 @@ class MarkedSchema(TypeSchema):
         return result
 
     def union_schema(self, schema: Any) -> Schema:
-        result = super().union_schema(schema)
+        is_plain = all(step["type"] in _PLAIN_TYPES for step in walk(schema, {}))
+        result = super().union_schema(schema) if is_plain else self._marked_union(schema)
         # `int | SkipJsonSchema[None]` hides null from the model, but takes it.
         if any(isinstance(choice, dict) and choice["type"] == "none" for choice in schema["choices"]):
             return {"anyOf": [result, {"type": "null"}]}
         return result
+
+    def _marked_union(self, schema: Any) -> Schema:
+        """Each branch says which member it stands for, since members may be left out or be unions themselves."""
+        branches = []
+        for position, choice in enumerate(schema["choices"]):
+            with suppress(PydanticInvalidForJsonSchema):
+                member = super().union_schema({**schema, "choices": [choice]})
+                for branch in member["anyOf"] if member.keys() == {"anyOf"} else [member]:
+                    unions = (*branch.get(MARK + "member_of", ()), (id(schema["choices"]), position))
+                    order = {MARK + "is_ordered": True} if schema.get("mode") == "left_to_right" else {}
+                    branches.append({**branch, MARK + "member_of": unions, **order})
+        if not branches:
+            raise PydanticInvalidForJsonSchema("no member of the union has a JSON form")
+        return {"anyOf": branches} if len(branches) > 1 else branches[0]
 
     def tagged_union_schema(self, schema: Any) -> Schema:
         result = super().tagged_union_schema(schema)
@@ -275,6 +296,8 @@ def build_marked_tree(schema: dict[str, Any]) -> Node:
             keep_limits(node)
     for node in descendants(root):
         for choice in node.choices:
+            if not node.shows_all_keys:
+                _note_rivals(choice)
             _keep_branches_apart(choice)
             _put_models_before_maps(choice)
     return root
@@ -310,10 +333,10 @@ def _keep_branches_apart(choice: Choice) -> None:
         tags = [key for key, tag in own.items() if tag and all(other.get(key) not in (tag, None) for other in rivals)]
         if not is_model or not foreign or any(tag in node.required for tag in tags for node in parts[index]):
             continue
-        fence = new_node(properties={key: new_node(kinds=frozenset()) for key in foreign})
+        fence = new_node(properties={key: new_node(kinds=frozenset()) for key in foreign}, is_fence=True)
         if tags:
             fence = new_node(conditions=(Condition(new_node(required=(tags[0],)), None, fence),))
-        choice.branches[index] = new_node(all_of=(choice.branches[index], fence))
+        choice.branches[index] = _restricted(choice.branches[index], fence)
 
 
 def _put_models_before_maps(choice: Choice) -> None:
@@ -322,7 +345,30 @@ def _put_models_before_maps(choice: Choice) -> None:
     for index, branch in enumerate(choice.branches if models else ()):
         nodes = conjuncts([branch])
         if any("object" in (node.kinds or ()) for node in nodes) and not properties_of(nodes) and branch not in models:
-            choice.branches[index] = new_node(all_of=(branch, *(new_node(negated=each) for each in models)))
+            choice.branches[index] = _restricted(branch, *(new_node(negated=each) for each in models))
+
+
+def _restricted(branch: Node, *limits: Node) -> Node:
+    """The node that takes a branch's place in its union."""
+    return new_node(all_of=(branch, *limits), member_of=vars(branch).pop("member_of", ()))
+
+
+def _note_rivals(choice: Choice) -> None:
+    containers = [each for each in choice.branches if kinds_of(conjuncts([each])) & CONTAINER_KINDS]
+    choice.has_rival_objects = any(may_confuse(*pair, from_json=True) for pair in combinations(containers, 2))
+    branches = [conjuncts([each]) for each in choice.branches if not each.is_ordered]
+    found = (_deciding_keys(*pair) for pair in combinations(branches, 2))
+    choice.deciding_keys = tuple({each for each in found if each is not None})
+
+
+def _deciding_keys(one: list[Node], other: list[Node], depth: int = 3) -> frozenset[str] | None:
+    """The keys that tell two classes apart, if each has some and none is required. Empty for lists or maps of such."""
+    if is_class(one) and is_class(other):
+        ours, theirs = own_keys(one, other), own_keys(other, one)
+        keys = frozenset(ours + theirs)
+        return keys if ours and theirs and all(keys.isdisjoint(node.required) for node in one + other) else None
+    items = [conjuncts(filter(None, (node.items or node.map_values for node in each))) for each in (one, other)]
+    return frozenset() if depth and all(items) and _deciding_keys(items[0], items[1], depth - 1) is not None else None
 
 
 def _constant(field: Node) -> Hashable:

@@ -15,14 +15,13 @@ from .._base.limits import MAX_DEPTH
 from .._base.log import logger
 from .._base.records import Problem
 from .._schema.nodes import Node, nodes_at
-from .._schema.validity import Scan, accepts
-from .core import Core, annotated_options, is_users_validator, reads_info, walk
+from .core import Core, annotated_options, is_json, is_users_validator, reads_info, walk
+from .members import PASSED_OVER, confusable_unions, meant_branches, steered
 from .trials import HOST_INFO, TRIAL, copy_containers, is_crash, rewritten
 
 # Each builds one model or dataclass, and is found by `Node.class_id`.
 Constructors = Mapping[int, Callable[[Any, Path], Any]]
 
-JSON_SCALARS = (str, int, float, bool, type(None))
 _CLASSES = ("model", "dataclass")
 # Up to this depth it is cheaper to let pydantic try every branch than to use `_with_instances`.
 _SHALLOW = 6
@@ -55,7 +54,6 @@ class RealType:
         self.has_validators = any(map(is_users_validator, steps))
         self._reads_info = reads_info(core)
         self._has_annotations = any(annotated_options(step) is not None for step in steps)
-        self._validator = self._validator_for(core)
         self._keeps_undeclared = "typed-dict" in kinds and not loses_keys(core, definitions)
         self._may_merge = not kinds.isdisjoint(("set", "frozenset", "dict")) and not self.has_validators
         # In Python mode a strict date or model wants an instance, and not its JSON form.
@@ -67,6 +65,8 @@ class RealType:
             and kinds.isdisjoint(("function-before", "function-wrap", "call"))
             and not any(map(_validates_more_than_input, steps))
         )
+        self._unions = confusable_unions(steps, node, self._prefers_json) if "union" in kinds else {}
+        self._validator = self._validator_for(core)
         runs_users_code = self.has_validators or any(step.get("post_init") or step.get("custom_init") for step in steps)
         may_explode = {"union", "definition-ref"} <= kinds and not runs_users_code
         self._constructors = {
@@ -83,8 +83,8 @@ class RealType:
             host = HOST_INFO.get()
             given, context = copy_containers(value), None if host is None else getattr(host, "context", None)
             validator = self._watched_validator if TRIAL.get() or (host and self._reads_info) else validator
-        if self._constructors and not _is_json(given, MAX_DEPTH - _SHALLOW):
-            given = _with_instances(given, [self._node], self._constructors, Scan())
+        if self._constructors and not is_json(given, MAX_DEPTH - _SHALLOW):
+            given = _with_instances(given, [self._node], self._constructors)
         try:
             if self._prefers_json and (text := _as_json(given)):
                 built = validator.validate_json(text, strict=True, context=context)
@@ -107,9 +107,12 @@ class RealType:
 
     def _validator_for(self, core: Core, watches: bool = False) -> SchemaValidator:
         """The check has applied the `Coerce` annotations already, so this validator leaves them out."""
-        if not (watches or self._has_annotations):
-            return validator_for(core, self._definitions)
-        return validator_for(rewritten(core, watches), rewritten(self._definitions, watches))
+        schemas = core, self._definitions
+        if self._unions:
+            schemas = steered(schemas, self._unions)
+        if self._unions or watches or self._has_annotations:
+            schemas = rewritten(schemas, watches)
+        return validator_for(*schemas)
 
     @lazy
     def _watched_validator(self) -> SchemaValidator:
@@ -117,7 +120,8 @@ class RealType:
 
     def _problems(self, error: ValidationError, value: Any, place: Path = ()) -> list[Problem]:
         problems: dict[Path, Problem] = {}
-        for detail in error.errors(include_url=False, include_context=False, include_input=False):
+        details = error.errors(include_url=False, include_context=False, include_input=False)
+        for detail in [each for each in details if each["type"] != PASSED_OVER] or details:
             is_missing = detail["type"] == "missing"
             path, found = _locate(value, detail["loc"][:-1] if is_missing else detail["loc"])
             path = place + path
@@ -233,17 +237,9 @@ def _marked(path: Path, root: Node) -> Path:
     return tuple(steps)
 
 
-def _is_json(value: Any, depth: int = 0) -> bool:
-    if type(value) is dict:
-        return depth < MAX_DEPTH and all(type(key) is str and _is_json(item, depth + 1) for key, item in value.items())
-    if type(value) is list:
-        return depth < MAX_DEPTH and all(_is_json(item, depth + 1) for item in value)
-    return type(value) in JSON_SCALARS
-
-
 def _as_json(value: Any) -> bytes | None:
     try:
-        return json.dumps(value, ensure_ascii=False, allow_nan=False).encode() if _is_json(value) else None
+        return json.dumps(value, ensure_ascii=False, allow_nan=False).encode() if is_json(value) else None
     except ValueError:
         return None
 
@@ -259,7 +255,7 @@ def _with_undeclared(sent: Any, built: Any) -> Any:
     return built
 
 
-def _with_instances(value: Any, nodes: list[Node], constructors: Constructors, scan: Scan, path: Path = ()) -> Any:
+def _with_instances(value: Any, nodes: list[Node], constructors: Constructors, path: Path = ()) -> Any:
     """The value with its models built from the inside out.
 
     Pydantic tries every branch of an untagged union at every level, which takes exponential time. The nodes already
@@ -271,16 +267,16 @@ def _with_instances(value: Any, nodes: list[Node], constructors: Constructors, s
     for node in applied:
         applied += node.all_of
         for choice in node.choices:
-            applied += [branch for branch in choice.branches if accepts(branch, value, scan)][:1]
+            applied += meant_branches(choice.branches, value)[:1]
     if type(value) is list:
         items = []
         for index, item in enumerate(value):
             below = [each for node in applied if (each := node.for_index(index))]
-            items.append(_with_instances(item, below, constructors, scan, (*path, index)))
+            items.append(_with_instances(item, below, constructors, (*path, index)))
         return items
     entries = {}
     for key, item in value.items():
         below = [each for node in applied for each in node.for_key(key)]
-        entries[key] = _with_instances(item, below, constructors, scan, (*path, key))
+        entries[key] = _with_instances(item, below, constructors, (*path, key))
     construct = next((constructors[node.class_id] for node in applied if node.class_id in constructors), None)
     return construct(entries, path) if construct else entries

@@ -15,6 +15,15 @@ class Choice:
     def __init__(self, branches: list["Node"], exclusive: bool) -> None:
         self.branches = branches
         self.exclusive = exclusive
+        self.has_rival_objects = False  # of Python types: if one refuses an object, pydantic may build another of it
+        # For each pair of Python classes that one value may fit equally: the keys of which any one decides.
+        self.deciding_keys: tuple[frozenset[str], ...] = ()
+
+    def may_tie(self, value: Any) -> bool:
+        """A quick test, which may wrongly say yes."""
+        if isinstance(value, dict):
+            return any(keys.isdisjoint(value) for keys in self.deciding_keys)
+        return isinstance(value, list) and not all(self.deciding_keys)
 
     @property
     def only_requires_keys(self) -> bool:
@@ -67,6 +76,10 @@ class Node:
     class_id: int = 0  # of the model or dataclass that it becomes
     # The ids of a user's before, wrap and plain validators, outermost first. They may take more than the schema shows.
     validators: tuple[int, ...] = ()
+    # Of a union's branch: the id of the `choices` of each core schema that it is a member of, and its position there.
+    member_of: tuple[tuple[int, int], ...] = ()
+    is_fence: bool = False  # it only forbids the keys of a model's rivals, and so declares none
+    is_ordered: bool = False  # of a union's branch: the user has asked for the first that fits
     is_advertised: bool = False  # a hook such as `WithJsonSchema` wrote it, and only its limits are to be kept
     field_keys: dict[str, tuple[str, ...]] | None = None  # of a class: each field's name, and the keys it is read from
     hidden_keys: tuple[
@@ -111,7 +124,7 @@ class Node:
     @property
     def only_refers(self) -> bool:
         """Whether the node only points to the schemas in `all_of`, as a bare `$ref` does."""
-        return vars(self).keys() <= {"all_of", "default", "make_default", "shared", "holds_secret"}
+        return vars(self).keys() <= {"all_of", "default", "make_default", "shared", "holds_secret", "member_of"}
 
     def in_place(self) -> Iterator["Node"]:
         """The schemas that may describe the same value."""

@@ -1,5 +1,6 @@
 """JSON Schema's own verdict on a value, for the subtrees that pydantic-core cannot judge exactly."""
 
+from collections.abc import Callable
 from typing import Any
 
 from .._base.limits import MAX_DEPTH, TooDeep
@@ -10,11 +11,13 @@ from .nodes import Choice, Node
 class Scan:
     """What is remembered while one call is checked."""
 
-    # Set on meeting a valid value that coercion may still touch: 4.0 for an integer, a tuple for an array, or a key
-    # that a model would ignore.
+    # Set on meeting a valid value that coercion may still touch: 4.0 for an integer, a tuple for an array, a key that
+    # a model would ignore, or an object that may fit two models equally.
     untidy = False
     # Set on meeting a valid key that may yet be refused, as one that would be lost or that a model must not send.
     met_undeclared_key = False
+    # Gives a verdict in place of the schema's, or None to leave it to the schema.
+    overrule: Callable[[Node, Any], bool | None] | None = None
 
     def __init__(self) -> None:
         # Keyed by id(), so each entry also keeps its value alive.
@@ -22,6 +25,8 @@ class Scan:
 
 
 def accepts(node: Node, value: Any, scan: Scan, depth: int = 0) -> bool:
+    if scan.overrule and (verdict := scan.overrule(node, value)) is not None:
+        return verdict
     kind = KIND_OF_TYPE.get(type(value))
     if kind is None:
         kind = kind_of(value)
@@ -100,9 +105,10 @@ def _accepts_object(node: Node, entries: Any, scan: Scan, depth: int) -> bool:
             only = properties.get(key, node.additional)
             if only is not None and not accepts(only, value, scan, depth):
                 return False
-    if node.properties is not None and not entries.keys() <= node.properties.keys():
+    if node.properties is not None and not entries.keys() <= node.properties.keys() and not node.is_fence:
         scan.untidy |= node.ignores_keys
-        scan.met_undeclared_key |= node.additional is None or bool(node.hidden_keys)
+        # Even where such keys are invited, another branch of a union may declare one.
+        scan.met_undeclared_key |= node.additional is None or bool(node.hidden_keys or node.properties)
     names = node.property_names
     return names is None or all(accepts(names, key, scan, depth) for key in entries if isinstance(key, str))
 
@@ -125,6 +131,8 @@ def _accepts_in_place(node: Node, value: Any, scan: Scan, depth: int) -> bool:
     for choice in node.choices:
         if count_branches(choice, value, scan, depth) != 1:
             return False
+        if choice.deciding_keys and choice.may_tie(value):
+            scan.untidy = True
     for condition in node.conditions:
         consequence = condition.then if accepts(condition.test, value, scan, depth) else condition.otherwise
         if consequence is not None and not accepts(consequence, value, scan, depth):

@@ -63,7 +63,10 @@ class Hosting:
     def check(self, sent: Any) -> Verdict:
         if mistake := self.mistake():
             return Verdict(sent, problems=[words.misconfigured(mistake)])
-        return self.tool.check(sent) if self.is_checked else Verdict(sent)
+        if not self.is_checked:
+            return Verdict(sent)
+        verdict = self.tool.check(sent)
+        return self.tool.foresee(verdict) if self.host.builds else verdict
 
     @property
     def infers_name(self) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
+from .._base.display import Path
 from .._base.errors import CoercionError
 from .._base.lazy import lazy
 from .._base.records import CoercionWarning, RawCoercion, Verdict
@@ -13,7 +14,7 @@ from .._engine.cache import compile_cached
 from .._engine.plain_json import read_plain_object
 from .._events import DEBUG, Reporter
 from .._options import REPORTING_OPTIONS, check_options, merge_options, narrow_options, strictness
-from .._schema.nodes import descendants
+from .._schema.nodes import Node, descendants, nodes_at
 from .._schema.targets import Purpose
 
 if TYPE_CHECKING:
@@ -84,6 +85,31 @@ class Tool:
     def build(self, verdict: Verdict) -> Any:
         """The real types of an accepted verdict. Raises CoercionError if one of them refuses."""
         return self.descriptions.build(verdict, self._pipeline) if self.descriptions else self._pipeline.build(verdict)
+
+    def foresee(self, verdict: Verdict) -> Verdict:
+        """For a value that somebody else builds: refuse it if the member of a union that it is meant for does.
+
+        Their validator would go on to another member, which ignores the key that was wrong.
+        """
+        if not verdict.problems and self._rival_unions:
+            try:
+                self.build(verdict)
+            except CoercionError as error:
+                if problems := [each for each in error.problems if self._is_in_rival_union(each.path)]:
+                    return Verdict(verdict.value, verdict.raw_records, problems, cause=error.__cause__)
+        return verdict
+
+    @lazy
+    def _types_root(self) -> Node:
+        types = self.descriptions.types if self.descriptions else None
+        return (types or self._pipeline).blueprint.root
+
+    @lazy
+    def _rival_unions(self) -> set[Node]:
+        return {node for node in descendants(self._types_root) if any(each.has_rival_objects for each in node.choices)}
+
+    def _is_in_rival_union(self, path: Path) -> bool:
+        return any(not self._rival_unions.isdisjoint(nodes) for nodes in nodes_at(self._types_root, path))
 
     def report(self, verdict: Verdict) -> None:
         """Tell the hooks and the log. Each call is reported once."""

@@ -81,6 +81,7 @@ LOST_DIGITS_HINT = "Send every digit, with no decimal point or exponent."
 ROUNDED_HINT = "A number this long may have been rounded. Send it as a string, in quotes, with its original digits."
 ONE_ALTERNATIVE = "a value that fits exactly one of the schema's alternatives"
 SOME_ALTERNATIVE = "a value that fits one of the schema's alternatives"
+CHOOSING_HINT = "It fits more than one kind of object. Add the key of the one that you mean."
 NOT_EXCLUDED = "a value that the schema does not rule out"
 FITS_SCHEMA = "a value that fits the schema"
 MERGED = "Two of its entries mean the same; send each once."
@@ -142,6 +143,12 @@ def describe_either(descriptions: Sequence[str]) -> str:
 def describe_key_groups(groups: Sequence[Sequence[str]], exclusive: bool) -> str:
     listed = describe_either([" with ".join(map(show, group)) for group in groups])
     return f"{'exactly one' if exclusive else 'one'} of the keys {listed}"
+
+
+def describe_choosing(keys: Sequence[tuple[Any, Sequence[Any]]]) -> str:
+    """What would say which of several objects is meant. Each key comes with its values, if an enum lists them."""
+    entries = [f"{show(key)}: {show(members[0])}" if len(members) == 1 else show(key) for key, members in keys]
+    return f"an object that also has {describe_either(entries)}"
 
 
 def describe_contains(least: int, most: int | None, item: str) -> str:

@@ -6,23 +6,29 @@
 3. Each result is ranked by the worst rule that was applied to the value itself, whatever was done inside it: explicit
    is best, then a user's own, then inferred, then wrapping in a list. So `"1"` for `boolean | integer` is 1, not true.
 4. If the results of the best rank agree, that is the reading. If they differ, as for 1 in `boolean | string`, the
-   value is refused as ambiguous.
+   value is refused as ambiguous. So is an object that fits several models equally.
+
+A branch does not count as accepting an object if it does so only by ignoring a key that a rival finds fault with.
 
 When nothing fits, the model hears only of the faults of the branch that it most likely meant; see `_likeliest`.
 """
 
+from functools import partial
+from itertools import permutations
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic_core import CoreSchema, core_schema
 
 from ..._base import wording
 from ..._base.display import Path
+from ..._base.lazy import lazy
 from ..._base.records import Coercion
 from ..._base.values import ABSENT, CONTAINER_KINDS, NUMBER_KINDS, json_key, kind_of
 from ..._rules.containers import spelled_container
 from ..._rules.scalars import is_null_word
 from ..._rules.table import EXPLICIT, rank_of
-from ..._schema.nodes import Choice
+from ..._schema.branches import Contrast, have_required_tag, keys_to_choose_by
+from ..._schema.nodes import Choice, descendants
 from .base import Assembler, Shape, Spec, find_tag
 from .run import Fault, Faults, Run, moved
 
@@ -62,6 +68,29 @@ class Union(Shape):
     def fits(self, kind: str) -> bool:
         return any(branch.fits(kind) for branch in self.branches)
 
+    @lazy
+    def _rivals(self) -> dict[Shape, list[Shape]]:
+        """For each branch that has or holds fields, the others that one value could be meant for."""
+        is_python = self.plan.blueprint.defaults is not None
+        if not (is_python or (self.settings.guards_keys and self.plan.purpose != "value")):
+            return {}
+        found: dict[Shape, list[Shape]] = {}
+        for kind in CONTAINER_KINDS:
+            branches = [each for each in self.branches if each.kinds == [kind]]
+            if len(branches) > 1 and not find_tag([each.nodes for each in branches]):
+                for one, other in permutations(filter(_holds_fields, branches), 2):
+                    if not have_required_tag(one.nodes, other.nodes):
+                        found.setdefault(one, []).append(other)
+        return found
+
+    def _is_blind(self, branch: Shape, value: Any, run: Run) -> bool:
+        """Whether the branch ignores a key that is wrong for a rival which fits no worse, and so was meant."""
+        for rival in self._rivals.get(branch, ()):
+            contrast = Contrast(rival.nodes, branch.nodes, value, run, rival.spec.chosen | branch.spec.chosen)
+            if contrast.rejects_more and not contrast.is_worse:
+                return True
+        return False
+
     def coerce(self, value: Any, path: Path, run: Run) -> Any:
         reading = self._read(value, path, run)
         if reading.taken is None:
@@ -80,7 +109,7 @@ class Union(Shape):
         of_its_kind = [branch for branch in self.branches if branch.fits(kind)]
         accepting = []
         for branch in of_its_kind:
-            if branch.accepts(value, run, len(path)):
+            if branch.accepts(value, run, len(path)) and not self._is_blind(branch, value, run):
                 accepting.append(branch)
                 if kind not in CONTAINER_KINDS and kind != "number":
                     break
@@ -132,11 +161,15 @@ class Union(Shape):
     def _choose(self, value: Any, valid: list[Attempt], attempts: list[Attempt], path: Path, run: Run) -> Reading:
         """Steps 3 and 4. If no result is valid, accept one whose faults are all waived, as by `validate=False`."""
         dodging = {each.branch for each in valid if self._dodges_a_bound(each, attempts, path, run)}
-        valid = [each for each in valid if each.branch not in dodging]
+
+        def counts(attempt: Attempt) -> bool:
+            is_blind = (self._is_blind(attempt.branch, each, run) for each in (value, attempt.value))
+            return attempt.branch not in dodging and not (attempt.branch in self._rivals and any(is_blind))
+
+        valid = list(filter(counts, valid))
         if not valid and self.plan.may_waive:
             fitting = [each for each in attempts if each.branch.fits(kind_of(each.value))]
-            valid = [each for each in fitting if each.branch not in dodging]
-            valid = [each for each in valid if each.branch.tolerates(each.value, path, run)]
+            valid = [each for each in fitting if each.branch.tolerates(each.value, path, run) and counts(each)]
             valid = [each for each in valid if not each.records][:1] or valid
         if not valid:
             return Reading(path, None, attempts, [])
@@ -185,7 +218,9 @@ class Union(Shape):
                 as_sent.append(Faults())
                 branch.find_faults(value, path, run, as_sent[-1])
                 if not as_sent[-1]:
-                    return []
+                    if not self._is_blind(branch, value, run):
+                        return self._ties(branch, value, path, run)
+                    as_sent.pop()
         reading = self._read(value, path, run)
         if reading.rivals:
             return [Fault(path, "ambiguous", self, value, reading.rivals)]
@@ -201,6 +236,15 @@ class Union(Shape):
             self.refuse(faults, run, Fault(path, "type", self, value))
             return faults
         return self._likeliest(candidates, value, path)
+
+    def _ties(self, branch: Shape, value: Any, path: Path, run: Run) -> list[Fault]:
+        """The fault of a valid value from which pydantic would build whichever model is written first."""
+        faults = Faults()
+        for choice in branch.spec.chosen:
+            if choice.may_tie(value) and (keys := keys_to_choose_by(choice, value, run)):
+                expected = wording.describe_choosing([(place[-1], members) for place, members in keys])
+                self.refuse(faults, run, Fault(path + keys[0][0][:-1], "ambiguous", self, value, expected))
+        return faults
 
     def _likeliest(self, candidates: list[Faults], value: Any, path: Path) -> list[Fault]:
         """The faults of the branch that was most likely meant.
@@ -241,7 +285,7 @@ class Union(Shape):
         tag = find_tag([branch.nodes for branch in objects]) if len(objects) > 1 else None
         untagged = [branch for branch in self.branches if not (tag and branch in objects)]
         before = assembler.handed_to_python
-        schemas: list[Any] = [assembler.schema_for(branch) for branch in untagged]
+        schemas: list[Any] = [self._branch_schema(branch, assembler) for branch in untagged]
         # Rust tries each branch afresh. If two descend into a part that Python checks, as it does any recursion, that
         # part would be checked twice at every level.
         kinds = [kind for branch in untagged for kind in branch.kinds]
@@ -256,6 +300,41 @@ class Union(Shape):
         if len(others) == 1 < len(schemas):
             return core_schema.nullable_schema(others[0])
         return core_schema.union_schema(schemas, mode="left_to_right")
+
+    def _branch_schema(self, branch: Shape, assembler: Assembler) -> CoreSchema:
+        """It says no where the branch may be blind, or tied with another."""
+        schema = assembler.schema_for(branch)
+        if branch in self._rivals:
+            schema = _closed(schema)
+        for choice in branch.spec.chosen:
+            if choice.deciding_keys and not CONTAINER_KINDS.isdisjoint(branch.kinds):
+                schema = core_schema.no_info_after_validator_function(partial(_decided, choice), schema)
+        return schema
+
+
+def _holds_fields(branch: Shape) -> bool:
+    if any(node.properties is not None for node in branch.nodes):
+        return True
+    return any(node.properties for node in descendants(*(each for node in branch.nodes for each in node.within())))
+
+
+def _closed(schema: Any) -> Any:
+    """A core schema whose objects take no undeclared keys, unless they are maps."""
+    if type(schema) is list:
+        return list(map(_closed, schema))
+    if type(schema) is not dict:
+        return schema
+    closed = {key: _closed(each) for key, each in schema.items()}
+    if closed.get("type") == "typed-dict" and closed["fields"]:
+        closed.pop("extras_schema", None)
+        closed["extra_behavior"] = "forbid"
+    return closed
+
+
+def _decided(choice: Choice, value: Any) -> Any:
+    if choice.may_tie(value):
+        raise ValueError
+    return value
 
 
 def _attempt(branch: Shape, value: Any, path: Path, run: Run) -> Attempt:
