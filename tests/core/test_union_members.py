@@ -9,7 +9,16 @@ from typing import Annotated, Any, Literal
 from uuid import UUID
 
 import pytest
-from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter, ValidationError, create_model, field_validator
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    create_model,
+    field_validator,
+)
 from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypeAliasType, TypedDict
 
@@ -137,7 +146,8 @@ def test_a_wrong_field_is_not_lost_to_another_member(send, annotation, sent, key
         (list[datetime] | list[str], ["2024"], ["2024"]),
         (SkipJsonSchema[datetime] | str, "2024", "2024"),
         (Query | dict, {"since": "2024"}, {"since": "2024"}),
-        (Query | dict, {"since": "2024-01-02T03:04"}, Query(since=datetime(2024, 1, 2, 3, 4))),
+        (One | dict, {"folder": "a", "id": "123"}, {"folder": "a", "id": "123"}),
+        (date | Annotated[int, AS_IT_IS], "2024-01-02T00:00:00Z", date(2024, 1, 2)),
         (Query | Search, {"since": "2024"}, Search(since="2024")),
         (date | datetime, "2024-01-02T00:00:00+09:00", datetime(2024, 1, 2, tzinfo=timezone(timedelta(hours=9)))),
         (datetime | date, "2024-01-02", date(2024, 1, 2)),
@@ -163,6 +173,19 @@ def test_a_members_validator_still_reads_what_the_schema_does_not_show():
 
     assert tool_for(All | Sized)({"folder": "a", "size": "2k"}).size == 2000
     assert tool_for(Sized | dict)({"other": 1}) == {"other": 1}
+
+
+def test_nor_is_a_field_lost_in_a_model_with_its_own_init():
+    class Job(BaseModel):
+        mail: list[Older | All]
+
+        def __init__(self, **fields):
+            super().__init__(**fields)
+
+    sent = {"mail": [{"folder": "a"}, {"folder": "a", "before": "2024-02-03"}]}
+    assert list(map(type, tool_for(Job)(sent).mail)) == [All, Older]
+    sent["mail"][1]["before"] = "2024-02-30"
+    assert problems(tool_for(Job), sent) == [("x.mail[1].before", "invalid")]
 
 
 def test_plain_pydantic_does_not_fall_back_behind_coerce():
@@ -233,6 +256,8 @@ def test_a_tie_is_refused_only_where_the_model_could_choose():
     by_id = create_model("ById", id=(UUID, ...), hard=(bool, False))
     by_name = create_model("ByName", id=(str, ...), to=(str, "bin"))
     assert tool_for(by_id | by_name)({"id": "a"}) == by_name(id="a")
+    aliased = create_model("Aliased", id=(int, Field(validation_alias=AliasChoices("id", "key"))))
+    assert tool_for(aliased | Move)({"id": 1}) == aliased(id=1)
     for union in (Bare | Twin, Bare | Purge | Move):
         assert tool_for(union)({"id": 1}) == Bare(id=1)
     assert tool_for(Annotated[Archive | Delete, Field(union_mode="left_to_right")])({"id": 1}) == Archive(id=1)

@@ -14,8 +14,8 @@ from typing import Any
 from pydantic import PydanticInvalidForJsonSchema
 
 from .._base.errors import SchemaError
-from .._base.values import CONTAINER_KINDS, json_key
-from .._schema.branches import is_class, kinds_of, own_keys
+from .._base.values import json_key
+from .._schema.branches import is_class, own_keys
 from .._schema.builder import build_tree
 from .._schema.nodes import Choice, Condition, Node, conjuncts, descendants, new_node, properties_of
 from .advertised_limits import keep_limits
@@ -32,7 +32,7 @@ from .core import (
 )
 from .forms import FORMS
 from .json_schemas import CLASSES, MARK, WRITER, Schema, TypeSchema
-from .members import may_confuse
+from .members import holds_fields, may_confuse
 
 # The class that stands for a function's parameters.
 PARAMETERS_TITLE = "ToolArgCoerceParameters"
@@ -336,7 +336,8 @@ def _keep_branches_apart(choice: Choice) -> None:
         fence = new_node(properties={key: new_node(kinds=frozenset()) for key in foreign}, is_fence=True)
         if tags:
             fence = new_node(conditions=(Condition(new_node(required=(tags[0],)), None, fence),))
-        choice.branches[index] = _restricted(choice.branches[index], fence)
+        branch = choice.branches[index]
+        choice.branches[index] = new_node(all_of=(branch, fence), member_of=vars(branch).pop("member_of", ()))
 
 
 def _put_models_before_maps(choice: Choice) -> None:
@@ -345,17 +346,14 @@ def _put_models_before_maps(choice: Choice) -> None:
     for index, branch in enumerate(choice.branches if models else ()):
         nodes = conjuncts([branch])
         if any("object" in (node.kinds or ()) for node in nodes) and not properties_of(nodes) and branch not in models:
-            choice.branches[index] = _restricted(branch, *(new_node(negated=each) for each in models))
-
-
-def _restricted(branch: Node, *limits: Node) -> Node:
-    """The node that takes a branch's place in its union."""
-    return new_node(all_of=(branch, *limits), member_of=vars(branch).pop("member_of", ()))
+            choice.branches[index] = new_node(all_of=(branch, *(new_node(negated=each) for each in models)))
 
 
 def _note_rivals(choice: Choice) -> None:
-    containers = [each for each in choice.branches if kinds_of(conjuncts([each])) & CONTAINER_KINDS]
-    choice.has_rival_objects = any(may_confuse(*pair, from_json=True) for pair in combinations(containers, 2))
+    if sum(not each.kinds or not each.kinds.isdisjoint(("array", "object")) for each in choice.branches) < 2:
+        return
+    records = filter(holds_fields, choice.branches)
+    choice.has_rival_objects = any(may_confuse(*pair, from_json=True) for pair in combinations(records, 2))
     branches = [conjuncts([each]) for each in choice.branches if not each.is_ordered]
     found = (_deciding_keys(*pair) for pair in combinations(branches, 2))
     choice.deciding_keys = tuple({each for each in found if each is not None})

@@ -70,21 +70,22 @@ class _Outline:
         return self._takes_objects and entries.keys() >= self._required and self._barred.isdisjoint(entries)
 
 
-def meant_branches(branches: list[Node], value: Any) -> list[Node]:
-    """The branches that may build a value: those that fit it best, without any that would lose a key."""
+def meant_branches(branches: list[Node], value: Any, has_rivals: bool = True) -> list[Node]:
+    """The branches that may build a value: those that fit it best, without any that would lose a rival's key."""
     scan = Scan()
 
     def fitting(judge: Scan, among: list[Node]) -> list[Node]:
-        # The map of `Model | dict` takes what the model does not, so trust in the model must not count against it.
-        judges = (scan if each.all_of and each.all_of[-1].negated else judge for each in among)
-        return [each for each, own in zip(among, judges, strict=True) if accepts(each, value, own)]
+        return [each for each in among if accepts(each, value, judge)]
 
     def is_outdone(branch: Node, rivals: list[Node]) -> bool:
         contrasts = (Contrast([rival], [branch], value, scan) for rival in rivals if rival is not branch)
         return any(each.reads_more and not (each.is_worse or each.lacks_keys) for each in contrasts)
 
-    if kind_of(value) not in CONTAINER_KINDS:
-        return fitting(_Fitting(), branches) or fitting(_Convertible(), branches) or branches
+    if not has_rivals or kind_of(value) not in CONTAINER_KINDS:
+        found = fitting(_Fitting(), branches)
+        if all(each.validators for each in found):  # A validator may yet refuse the value.
+            found += fitting(scan, branches)
+        return found or fitting(_Convertible(), branches) or branches
     found = fitting(_Convertible(), branches) or branches
     found = [each for each in found if not is_outdone(each, found)] or found
     return found if len(found) == 1 else fitting(_Fitting(), found) or found
@@ -109,6 +110,10 @@ def confusable_unions(steps: Iterable[Core], root: Node, from_json: bool) -> dic
 def _schema_of(choice: Any) -> Any:
     """A member may come with a label."""
     return choice if isinstance(choice, dict) else choice[0]
+
+
+def holds_fields(branch: Node) -> bool:
+    return any(node.field_keys is not None for node in descendants(branch))
 
 
 def may_confuse(one: Node, other: Node, from_json: bool) -> bool:
@@ -148,6 +153,7 @@ def _steered_union(union: dict[str, Any], members: Members) -> Core:
     tag_of = {branch: tag for tag, own in zip(tags, members, strict=True) for branch in own}
     hidden = [tag for tag in tags if tag not in tag_of.values()]
     branches, outlines = list(tag_of), [(tag, _Outline(branch)) for branch, tag in tag_of.items()]
+    has_rivals = sum(map(holds_fields, branches)) > 1
 
     def meant_tags(value: Any) -> list[str]:
         if type(value) is dict and not hidden:
@@ -156,7 +162,7 @@ def _steered_union(union: dict[str, Any], members: Members) -> Core:
                 return allowed
         if kind_of(value) == "opaque":
             return tags
-        meant = meant_branches(branches, value)
+        meant = meant_branches(branches, value, has_rivals)
         # A member that the schema does not show gets only what the check has not accepted for another.
         is_unchecked = hidden and not (is_json(value) and accepts(meant[0], value, Scan()))
         return [*{tag_of[each] for each in meant}, *(hidden if is_unchecked else ())]

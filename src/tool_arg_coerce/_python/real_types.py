@@ -14,7 +14,7 @@ from .._base.lazy import lazy
 from .._base.limits import MAX_DEPTH
 from .._base.log import logger
 from .._base.records import Problem
-from .._schema.nodes import Node, nodes_at
+from .._schema.nodes import Node, conjuncts, nodes_at, nodes_below
 from .core import Core, annotated_options, is_json, is_users_validator, reads_info, walk
 from .members import PASSED_OVER, confusable_unions, meant_branches, steered
 from .trials import HOST_INFO, TRIAL, copy_containers, is_crash, rewritten
@@ -66,6 +66,8 @@ class RealType:
             and not any(map(_validates_more_than_input, steps))
         )
         self._unions = confusable_unions(steps, node, self._prefers_json) if "union" in kinds else {}
+        # A class's own `__init__` builds its fields by the class's validator, which cannot be steered.
+        self._may_fall_back = bool(self._unions) and any(step.get("custom_init") for step in steps)
         self._validator = self._validator_for(core)
         runs_users_code = self.has_validators or any(step.get("post_init") or step.get("custom_init") for step in steps)
         may_explode = {"union", "definition-ref"} <= kinds and not runs_users_code
@@ -97,6 +99,8 @@ class RealType:
             raise CoercionError([self._problem((), value, _reason_for(error, cause))]) from cause
         if self._may_merge and (merged := [self._problem(*each, wording.MERGED) for each in _merged(value, built, ())]):
             raise CoercionError(merged)
+        if self._may_fall_back and (lost := list(_lost_to_a_rival(value, built, next(nodes_at(self._node, ())), ()))):
+            raise CoercionError([self._problem(*each, wording.REJECTED_SECRET) for each in lost])
         return _with_undeclared(value, built) if self._keeps_undeclared else built
 
     def _construct(self, validator: SchemaValidator, fields: Any, place: Path) -> Any:
@@ -208,6 +212,23 @@ def _merged(sent: Any, built: Any, path: Path) -> Iterator[tuple[Path, Any]]:
         fields = built if isinstance(built, dict) else getattr(built, "__dict__", {})
         for key in sent.keys() & fields.keys():
             yield from _merged(sent[key], fields[key], (*path, key))
+
+
+def _lost_to_a_rival(sent: Any, built: Any, nodes: list[Node], path: Path) -> Iterator[tuple[Path, Any]]:
+    """The keys that one member of a union declares, where another was built without them."""
+    if type(sent) is list and isinstance(built, list | tuple):
+        for index, (item, twin) in enumerate(zip(sent, built, strict=False)):
+            yield from _lost_to_a_rival(item, twin, nodes_below(nodes, index), (*path, index))
+    elif type(sent) is dict:
+        own = conjuncts(node for node in nodes if node.class_id == id(type(built)))
+        names = {key: name for node in own for name, keys in (node.field_keys or {}).items() for key in keys}
+        ignores_others = bool(own) and not any(node.validators for node in own)
+        for key, item in sent.items():
+            if key in names or isinstance(built, dict):
+                twin = built.get(key) if isinstance(built, dict) else getattr(built, names[key], None)
+                yield from _lost_to_a_rival(item, twin, nodes_below(nodes, key), (*path, key))
+            elif ignores_others and any(node.names_key(key) for node in nodes if not node.is_fence):
+                yield (*path, key), item
 
 
 def _validates_more_than_input(step: Core) -> bool:

@@ -66,7 +66,9 @@ class Contrast:
                 return
         self.lacks_keys |= any(key not in value for node in ours for key in node.required)
         if not self.telling and is_class(ours) and is_class(theirs):
-            self.telling = [((*path, key), _members(ours, key)) for key in own_keys(ours, theirs) if key not in value]
+            fields = (keys for node in ours for keys in (node.field_keys or {}).values())
+            sent = {*value}.union(*(keys for keys in fields if not value.keys().isdisjoint(keys)))  # with their aliases
+            self.telling = [((*path, key), _members(ours, key)) for key in own_keys(ours, theirs) if key not in sent]
 
     def _applied(self, nodes: Iterable[Node], value: Any, decided: Collection[Choice]) -> list[Node]:
         """The nodes, with the branch of each of their unions that is for this value, if only one can be."""
