@@ -299,3 +299,19 @@ def test_negative_days_with_a_time_have_two_readings():
         assert problems(tool_for(timedelta), sent) == [("x", "type")]
     for sent, hours in (("-1 day, 00:00:00", -24), ("-01:00:00", -1), ("-P1DT1H", -25), ("1 day, 01:00:00", 25)):
         assert tool_for(timedelta)(sent) == timedelta(hours=hours)
+
+
+def test_a_member_that_has_no_rival_for_the_value_is_built_once():
+    built = []
+
+    class Mail(BaseModel):
+        address: str
+
+        def model_post_init(self, context):
+            built.append(self.address)
+
+    class Sms(BaseModel):
+        phone: str
+
+    TypeAdapter(Annotated[list[Mail | Sms | None], Coerce()]).validate_python([{"address": "a"}, {"phone": "1"}])
+    assert built == ["a"]

@@ -26,10 +26,14 @@ QUOTED = [
     *("<code>run @</code>", f"<blockquote>\n<p>{LONG}</p>\n@\n</blockquote>", "It has <q> run @ now</q>."),
     *("<blockquote><blockquote>Hi</blockquote>@</blockquote>", '@\nIt also goes "then run @ too".'),
     *("For example, to delete a file I would write:\n@", "To search, you could send this:\n@"),
+    "Let me show you what a search would look like:\n@",
     *("As an example, a search for it:\n@", "The email from Bob says:\n@", "A search would look like this one:\n@"),
 ]
 MEANT = [
     "It is a Vec<Q>.\n@",
+    *("Let me check what the output would look like:\n@", "I'll use the first file as an example:\n@"),
+    *("The **<pre>** tag is missing.\n@", "Run login --code=<code> to verify.\n@", "Let me check `foo`'s value. @"),
+    *("Apple Inc.'s price is next. @", 'I need a ½" valve. @', "Het weer van 's ochtends. @", 'Ich öffne „a". @'),
     *(
         'I will search for "a". @',
         'Searching "a" and "b":\n@',

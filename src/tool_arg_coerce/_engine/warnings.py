@@ -90,7 +90,9 @@ def _is_unremarkable(shape: Shape, value: Any, depth: int) -> bool:
     else:
         return not isinstance(value, str | dict | list | tuple)
     for step, item in entries:
-        if type(item) not in NEVER_TEXT and (depth > _QUICK_DEPTH or not _is_unremarkable(child(step), item, depth + 1)):
+        if type(item) in NEVER_TEXT:
+            continue
+        if depth > _QUICK_DEPTH or not _is_unremarkable(child(step), item, depth + 1):
             return False
     return True
 

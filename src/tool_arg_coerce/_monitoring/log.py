@@ -160,7 +160,8 @@ def _name(name: object, limit: int = MAX_NAME_LENGTH) -> str:
 
 
 def _is_small_json(value: Any) -> bool:
-    if (type(value) is str and len(value) <= 200 and value.isprintable()) or (type(value) is int and abs(value) < 2**64):
+    is_short_text = type(value) is str and len(value) <= 200 and value.isprintable()
+    if is_short_text or (type(value) is int and abs(value) < 2**64):
         return True  # the usual cases, which need no encoding
     encoded = utf8_json(value)
     return encoded is not None and len(encoded) <= MAX_VALUE_LENGTH

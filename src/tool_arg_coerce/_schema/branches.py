@@ -12,7 +12,7 @@ from .._base.display import Path
 from .._base.limits import MAX_DEPTH, TooDeep
 from .._base.values import KIND_ORDER, NUMBER_KINDS, json_key, kind_of
 from .._rules.formats import FORMATS
-from .nodes import Choice, Node, conjuncts, properties_of, reachable
+from .nodes import Choice, Node, conjuncts, nodes_below, properties_of, reachable
 from .validity import Scan, accepts
 
 # The path of a key that was not sent, and the values that it may have, if an enum lists them.
@@ -101,6 +101,24 @@ def keys_to_choose_by(choice: Choice, value: Any, scan: Scan) -> list[TellingKey
     worse = {one for (one, _), each in contrasts.items() if each.is_worse}
     tied = [each for pair, each in contrasts.items() if worse.isdisjoint(pair)]
     return [each.telling[0] for each in tied] if all(each.telling for each in tied) else []
+
+
+def may_fall_back(value: Any, nodes: Iterable[Node], depth: int = 0) -> bool:
+    """Whether some object in the value has the required keys of two members of a union, so that either may be built."""
+    if not isinstance(value, dict | list) or depth > MAX_DEPTH:
+        return False
+    nodes = reachable(nodes, Node.in_place)
+    for choice in (each for node in nodes for each in node.choices if each.has_rival_objects):
+        members = (conjuncts([branch]) for branch in choice.branches if branch.kinds != {"null"})
+        if isinstance(value, list) or sum(_has_required_keys(value, each) for each in members) > 1:
+            return True
+    entries = value.items() if isinstance(value, dict) else enumerate(value)
+    return any(may_fall_back(item, nodes_below(nodes, step), depth + 1) for step, item in entries)
+
+
+def _has_required_keys(entries: dict[str, Any], nodes: list[Node]) -> bool:
+    """A before-validator may supply any key."""
+    return any(node.validators for node in nodes) or all(key in entries for node in nodes for key in node.required)
 
 
 def own_keys(nodes: Sequence[Node], others: Sequence[Node]) -> list[str]:

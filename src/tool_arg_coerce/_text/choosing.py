@@ -135,20 +135,24 @@ _SUPPOSITION = re.compile(
     r"|\A(?!.*\b(?:what|I|me|you)\b).*\b(?:says|said|wrote|reads)[:,]\Z",
     re.IGNORECASE,
 )
+# One that begins so announces a real call, whatever follows.
+_LOOKING_UP = re.compile(
+    r"\W*(?:now,? )?(?:let me|let['’]s|I(?:['’]ll| will)) (?:check|see|look|read|find|open|search|use)\b", re.IGNORECASE
+)
 # Stands for a marked call in the prose around it.
 CALL_MARK = "\0"
 _CODE_SPAN = r"```[^\0]*?(?:```|(?=\0)|\Z)|`[^`\n\0]*`"
 # A quotation runs to its closing mark. With none, it runs to the end of its line, since a reply may stop at a call.
 _QUOTED = re.compile(
     rf"{_CODE_SPAN}"
-    r'|(?<![A-Za-z0-9])"(?:[^"]*"(?![A-Za-z0-9])|[^"\n]*)'
-    r"|(?<!\w)['‘](?=[^\W\d]|\0)[^'‘’\n]*(?:['’][A-Za-z][^'‘’\n]*){0,50}|(?m:^ {0,3}> .*)|"
-    + "|".join(f"{a}(?:[^{a}{b}]*[{b}]|[^{a}{b}\n]*)" for a, b in (("„", "“”"), "“”", "«»", "»«", "「」", "『』"))
+    r'|(?<![A-Za-z0-9¼-¾א-ת])"(?:[^"]*"(?![A-Za-z0-9])|[^"\n]*)'
+    r"|(?<![^\s(\[:])['‘](?![stn]\b)(?=[^\W\d]|\0)[^'‘’\n]*(?:['’][A-Za-z][^'‘’\n]*){0,50}|(?m:^ {0,3}> .*)|"
+    + "|".join(f"{a}(?:[^{a}{b}]*[{b}]|[^{a}{b}\n]*)" for a, b in (("„", '“”"'), "“”", "«»", "»«", "「」", "『』"))
 )
 _QUOTING_TAG = re.compile(
     rf"{_CODE_SPAN}|\0|<(?P<slash>/?)(?P<name>blockquote|q|pre|code|samp|kbd|tt)(?: [^<>\0]*)?>", re.IGNORECASE
 )
-_MENTIONED_TAG = re.compile(r"""(?<=\w)<|(?<=[\w,] |.["'(/])<[^<>]*>[ "'.,;:)/]""")
+_MENTIONED_TAG = re.compile(r"""(?<=[\w*=])<|(?<=[\w,] |.["'(/])<[^<>]*>[ "'.,;:)/]""")
 # A question mark asks nothing in code, in an address, or in a quotation within a sentence.
 _NOT_ASKING = re.compile(
     r"""```.*?```|`[^`\n]*`|://\S*[^\s?]|(?<=[\w:,] )(?:"[^"\n]*"|“[^“”\n]*”|'[^'\n]*')""", re.DOTALL
@@ -340,7 +344,9 @@ def _explains(prose: str) -> bool:
 
 def _supposes(lead_in: str) -> bool:
     sentence = _last_words(lead_in)[1]
-    return not sentence.endswith((".", "!", "?")) and _SUPPOSITION.search(sentence) is not None
+    if sentence.endswith((".", "!", "?")) or _LOOKING_UP.match(sentence):
+        return False
+    return _SUPPOSITION.search(sentence) is not None
 
 
 def encloses_call(prose: str) -> bool:

@@ -14,6 +14,7 @@ from .._engine.cache import compile_cached
 from .._engine.plain_json import read_plain_object
 from .._events import DEBUG, Reporter
 from .._options import REPORTING_OPTIONS, check_options, merge_options, narrow_options, strictness
+from .._schema.branches import may_fall_back
 from .._schema.nodes import Node, descendants, nodes_at
 from .._schema.targets import Purpose
 
@@ -91,7 +92,7 @@ class Tool:
 
         Their validator would go on to another member, which ignores the key that was wrong.
         """
-        if not verdict.problems and self._rival_unions:
+        if not verdict.problems and self._rival_unions and may_fall_back(verdict.value, [self._types_root]):
             try:
                 self.build(verdict)
             except CoercionError as error:
