@@ -109,7 +109,7 @@ def may_fall_back(value: Any, nodes: Iterable[Node], depth: int = 0) -> bool:
         return False
     nodes = reachable(nodes, Node.in_place)
     for choice in (each for node in nodes for each in node.choices if each.has_rival_objects):
-        members = (conjuncts([branch]) for branch in choice.branches if branch.kinds != {"null"})
+        members = (each for branch in choice.branches if "object" in kinds_of(each := conjuncts([branch])))
         if isinstance(value, list) or sum(_has_required_keys(value, each) for each in members) > 1:
             return True
     entries = value.items() if isinstance(value, dict) else enumerate(value)
