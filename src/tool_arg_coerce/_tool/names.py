@@ -66,6 +66,8 @@ class ToolNames:
 
     def _without_markup(self, written: str) -> str:
         """Empty if more than one name is left. The rest may be another call, or arguments that would be lost."""
+        if written.isidentifier():  # It has no room for any.
+            return written
         parts = _TOKEN.split(written)
         words = _PADDED_SEPARATOR.sub(r"\1", " ".join(" ".join(parts).split())).split()
         if len(parts) > 1:  # A tool may be called `code`, and then comes first.
