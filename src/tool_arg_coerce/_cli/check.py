@@ -115,6 +115,7 @@ def run(flags: argparse.Namespace, options: Options) -> int:
                     console.print(_as_json(call, source, line))
                 elif not flags.quiet and call.outcome != "clean":
                     console.print(_as_text(call, f"{source}: " * (len(flags.calls) > 1) + f"line {line}"))
+    gc.unfreeze()
     summary = {"skipped": console.skipped, "without_calls": without_calls, **counts.summary()}
     if not summary["calls"]:
         raise CommandError(f"no tool call found in {plural(without_calls + console.skipped, 'record')}")
