@@ -87,9 +87,9 @@ def advice_for(key: str, field: FieldTally, calls: int, samples: Mapping[Sample,
         if min(series.hits, sum(curable.values())) >= max(MIN_HITS, _MIN_SHARE[kind] * calls):
             main = [cause for cause, hits in curable.items() if hits >= max(curable.values()) / 3][:3]
             remedies = (_remedy(cause, key, own, curable[cause] / calls) for cause in main)
-            sentences += [f"{VERBS[kind]} in {series.hits / calls:.0%} of calls.", *dict.fromkeys(remedies)]
-            sentences.append("It")
-    return " ".join(sentences[:-1]) or None
+            rate = f"{VERBS[kind]} in {series.hits / calls:.0%} of calls."
+            sentences.append(" ".join([rate, *dict.fromkeys(remedies)]))
+    return " It ".join(sentences) or None
 
 
 def _remedy(cause: str, key: str, samples: Mapping[Sample, int], share: float) -> str:

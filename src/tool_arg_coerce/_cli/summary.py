@@ -38,14 +38,12 @@ class Counts:
         self.tally.add(tool, time if self.tally.keeps_periods else 0, reasons)
         for sample in samples:
             self._samples[tool_key(tool), sample] += 1
-        if len(self._samples) > _MAX_SAMPLES:
-            self._forget_samples()
+        self._limit_samples()
 
     def merge(self, other: "Counts") -> None:
         self.tally.merge(other.tally)
         self._samples += other._samples
-        if len(self._samples) > _MAX_SAMPLES:
-            self._forget_samples()
+        self._limit_samples()
 
     def summary(self) -> Summary:
         samples: dict[str | None, dict[Sample, int]] = {}
@@ -56,9 +54,10 @@ class Counts:
         warnings = sum((Counter(tool["warnings"]) for tool in tools), Counter[str]())
         return {**totals, "warnings": commonest_first(warnings), "tools": tools}
 
-    def _forget_samples(self) -> None:
-        for sample in rarest(self._samples, _MAX_SAMPLES):
-            del self._samples[sample]
+    def _limit_samples(self) -> None:
+        if len(self._samples) > _MAX_SAMPLES:
+            for sample in rarest(self._samples, _MAX_SAMPLES):
+                del self._samples[sample]
 
 
 def count_call(tool: str | None, time: float, findings: Sequence[Told], into: list[Counts], shows_values: bool) -> None:

@@ -201,7 +201,7 @@ def _places(choice: Any) -> list[Any]:
 
 def _is_cut(arguments: Any) -> bool:
     try:
-        repair_argument_text(arguments if isinstance(arguments, str) and arguments.strip() else "{}")
+        repair_argument_text(arguments if isinstance(arguments, str) else "")
     except ReadError as error:
         return error.code == "truncated"
     return False

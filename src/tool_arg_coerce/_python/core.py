@@ -1,6 +1,6 @@
 """Reading pydantic's core schemas."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
 from .._base.limits import MAX_DEPTH
@@ -20,6 +20,20 @@ def is_json(value: Any, depth: int = 0) -> bool:
     if type(value) is list:
         return depth < MAX_DEPTH and all(is_json(item, depth + 1) for item in value)
     return type(value) in JSON_SCALARS
+
+
+def edited_copy(core: Any, edit: Callable[[Core, dict[str, Any]], Core], shared: Collection[str] = NOT_SCHEMAS) -> Any:
+    """A copy of a core schema. `edit` gets each schema in it with its copy, innermost first, and gives what to keep.
+
+    What stands under the `shared` keys is not copied.
+    """
+    if type(core) in (list, tuple):
+        return type(core)(edited_copy(each, edit, shared) for each in core)
+    if not isinstance(core, dict):
+        return core
+    if not isinstance(core.get("type"), str):  # a map of fields or of tags
+        return {key: edited_copy(each, edit, shared) for key, each in core.items()}
+    return edit(core, {key: each if key in shared else edited_copy(each, edit, shared) for key, each in core.items()})
 
 
 def definitions_of(core: Core) -> dict[str, Core]:

@@ -15,7 +15,7 @@ from .._base.values import CONTAINER_KINDS, kind_of
 from .._schema.branches import Contrast, have_required_tag, kinds_of
 from .._schema.nodes import Node, conjuncts, descendants, properties_of
 from .._schema.validity import Scan, accepts
-from .core import NOT_SCHEMAS, Core, is_json
+from .core import NOT_SCHEMAS, Core, edited_copy, is_json
 from .forms import FORMS
 
 # The type of the error of a member that was not tried.
@@ -132,18 +132,13 @@ def may_confuse(one: Node, other: Node, from_json: bool) -> bool:
 
 def steered(core: Any, unions: Mapping[int, Members]) -> Any:
     """A copy of a core schema in which these unions try only the members that `meant_branches` allows."""
-    if type(core) in (list, tuple):
-        return type(core)(steered(each, unions) for each in core)
-    if not isinstance(core, dict):
-        return core
-    if not isinstance(core.get("type"), str):  # a map of fields or of tags
-        return {key: steered(each, unions) for key, each in core.items()}
+
+    def steer(schema: Core, copy: dict[str, Any]) -> Core:
+        members = unions.get(id(schema["choices"])) if schema["type"] == "union" else None
+        return _steered_union(copy, members) if members else copy
+
     # A validator is known by the identity of its `function`.
-    copy = {
-        key: each if key in NOT_SCHEMAS or key == "function" else steered(each, unions) for key, each in core.items()
-    }
-    members = unions.get(id(core["choices"])) if core["type"] == "union" else None
-    return _steered_union(copy, members) if members else copy
+    return edited_copy(core, steer, shared={*NOT_SCHEMAS, "function"})
 
 
 def _steered_union(union: dict[str, Any], members: Members) -> Core:

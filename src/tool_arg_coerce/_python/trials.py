@@ -14,13 +14,14 @@ more than once for a call:
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 from typing import Any, NamedTuple
 
 from pydantic_core import PydanticOmit, PydanticUseDefault
 
 from .._base.errors import ToolError
 from .._base.limits import MAX_DEPTH, TooDeep
-from .core import NOT_SCHEMAS, Core, annotated_options, is_users_validator, validator_id
+from .core import Core, annotated_options, edited_copy, is_users_validator, validator_id
 
 # The output of a validator that came to a result by itself, without handing a value on to its type.
 FINISHED = object()
@@ -92,13 +93,10 @@ def rewritten(core: Any, watches: bool) -> Any:
 
     With `watches`, the users' validators in it tell the current `Trial` of each call.
     """
-    if type(core) in (list, tuple):
-        return type(core)(rewritten(each, watches) for each in core)
-    if not isinstance(core, dict):
-        return core
-    if not isinstance(core.get("type"), str):  # a map of fields or of tags
-        return {key: rewritten(each, watches) for key, each in core.items()}
-    copy = {key: each if key in NOT_SCHEMAS else rewritten(each, watches) for key, each in core.items()}
+    return edited_copy(core, partial(_rewrite, watches))
+
+
+def _rewrite(watches: bool, core: Core, copy: dict[str, Any]) -> Core:
     if annotated_options(core) is not None:
         copy["function"]["function"] = _hand_on
     if watches and validator_id(core):
